@@ -22,7 +22,30 @@ var (
 	ErrPending = errors.New("pending")
 	// ErrContested is a tag that is paused, because someone or something keeps undoing our writes.
 	ErrContested = errors.New("contested")
+	// ErrConflict is stored state that was read stale. Read it again, and run another pass.
+	ErrConflict = errors.New("conflict")
 )
+
+// Reason returns one stable CamelCase word for err, for conditions and metrics, and "" for nil. Of several kinds the
+// first of these counts: Conflict, Invalid, Locked, Denied, Contested, NotFound, Throttled, Pending. An error of no
+// kind is Error.
+func Reason(err error) string {
+	if err == nil {
+		return ""
+	}
+	for _, kind := range []struct {
+		err    error
+		reason string
+	}{
+		{ErrConflict, "Conflict"}, {ErrInvalid, "Invalid"}, {ErrLocked, "Locked"}, {ErrDenied, "Denied"},
+		{ErrContested, "Contested"}, {ErrNotFound, "NotFound"}, {ErrThrottled, "Throttled"}, {ErrPending, "Pending"},
+	} {
+		if errors.Is(err, kind.err) {
+			return kind.reason
+		}
+	}
+	return "Error"
+}
 
 // failure is one part of a pass's error.
 type failure struct {
