@@ -3,6 +3,7 @@ package scope
 import (
 	"context"
 	stderrors "errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,9 +12,13 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pkg/errors"
+
+	"github.com/aztags/aztags/tags"
 )
 
 const maxFileBytes = 256 << 20
+
+var errChanged = fmt.Errorf("%w: something else has changed it since it was opened, so it is not overwritten: open it again", tags.ErrConflict)
 
 // OpenFile returns a Store in a JSON file, which the first flush creates. Each flush replaces the file atomically and
 // syncs it. Until Close, a lock on path+".lock" gives any other opener an error.
@@ -33,6 +38,7 @@ type file struct {
 	onDisk      fs.FileInfo  // as we read or wrote it; nil: there was no file
 	annotations memory
 	dirty       bool
+	sync        func(*os.File) error
 }
 
 func openFile(path string) (*file, error) {
@@ -46,7 +52,7 @@ func openFile(path string) (*file, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, err
 	}
-	f := &file{path: path, lock: flock.New(path + ".lock"), annotations: memory{}}
+	f := &file{path: path, lock: flock.New(path + ".lock"), annotations: memory{}, sync: (*os.File).Sync}
 	if locked, err := f.lock.TryLock(); err != nil {
 		return nil, errors.WithMessage(err, "cannot lock it")
 	} else if !locked {
@@ -107,7 +113,7 @@ func (f *file) read() error {
 
 func checkSize(size int64) error {
 	if size > maxFileBytes {
-		return invalidError{errors.Errorf("%d bytes are past the limit of 256 MiB: spread the resources over more files", size)}
+		return invalidError{errors.Errorf("%d bytes are past the limit of 256 MiB: spread the resources over more stores", size)}
 	}
 	return nil
 }
@@ -137,7 +143,7 @@ func (f *file) flush(context.Context) error {
 func (f *file) save() error {
 	now, err := os.Stat(f.path)
 	if err == nil && (f.onDisk == nil || now.Size() != f.onDisk.Size() || !now.ModTime().Equal(f.onDisk.ModTime())) {
-		return invalidError{errors.New("something else has changed it since it was opened, so it is not overwritten: open it again")}
+		return invalidError{errChanged}
 	}
 	if !f.dirty && (err == nil || f.onDisk == nil) {
 		return nil
@@ -152,7 +158,7 @@ func (f *file) save() error {
 	}
 	// The lock makes this name ours, and a fixed name leaves no litter after a crash.
 	temp := f.path + ".tmp"
-	if err = writeSynced(temp, content, mode); err == nil {
+	if err = f.writeSynced(temp, content, mode); err == nil {
 		err = os.Rename(temp, f.path)
 	}
 	if err != nil {
@@ -160,13 +166,13 @@ func (f *file) save() error {
 		return err
 	}
 	if f.onDisk, err = os.Stat(f.path); err == nil {
-		err = syncDir(filepath.Dir(f.path))
+		err = f.syncDir(filepath.Dir(f.path))
 	}
 	f.dirty = err != nil
 	return err
 }
 
-func writeSynced(path string, content []byte, mode fs.FileMode) error {
+func (f *file) writeSynced(path string, content []byte, mode fs.FileMode) error {
 	_ = os.Remove(path)
 	w, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
@@ -174,11 +180,11 @@ func writeSynced(path string, content []byte, mode fs.FileMode) error {
 	}
 	_ = w.Chmod(mode) // undoes the umask, on file systems that have modes
 	_, err = w.Write(content)
-	return stderrors.Join(err, w.Sync(), w.Close())
+	return stderrors.Join(err, f.sync(w), w.Close())
 }
 
 // syncDir makes a rename durable. Windows can't sync a directory.
-func syncDir(path string) error {
+func (f *file) syncDir(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
@@ -186,7 +192,7 @@ func syncDir(path string) error {
 	if err != nil {
 		return err
 	}
-	return stderrors.Join(dir.Sync(), dir.Close())
+	return stderrors.Join(f.sync(dir), dir.Close())
 }
 
 func (f *file) close() error {

@@ -2,15 +2,15 @@ package scope
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
-	"unicode/utf16"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -20,22 +20,39 @@ const (
 
 // encodeFile gives each annotation a line, in key order, so that the file reads and diffs well.
 func encodeFile(annotations memory) []byte {
-	out := fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"annotations\": {", fileVersion)
-	for i, key := range slices.Sorted(maps.Keys(annotations)) {
+	const frame, perLine = 64, len(",\n    \"\": ")
+	keys, size := make([]string, 0, len(annotations)), frame
+	for key, text := range annotations {
+		keys = append(keys, key)
+		size += perLine + len(key) + len(text)
+	}
+	slices.Sort(keys)
+	out := fmt.Appendf(make([]byte, 0, size), "{\n  \"version\": %d,\n  \"annotations\": {", fileVersion)
+	for i, key := range keys {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		quoted, _ := json.Marshal(key) //nolint:errchkjson // A string always marshals.
-		out = append(append(out, "\n    "...), quoted...)
+		out = appendQuoted(append(out, "\n    "...), key)
 		out = append(append(out, ": "...), annotations[key]...)
 	}
 	return append(out, "\n  }\n}\n"...)
 }
 
+// appendQuoted writes a key as json.Marshal does, with no allocation for the usual one.
+func appendQuoted(out []byte, key string) []byte {
+	if strings.ContainsFunc(key, func(r rune) bool {
+		return r < ' ' || r > '~' || r == '"' || r == '\\' || r == '<' || r == '>' || r == '&'
+	}) {
+		quoted, _ := json.Marshal(key) //nolint:errchkjson // A string always marshals.
+		return append(out, quoted...)
+	}
+	return append(append(append(out, '"'), key...), '"')
+}
+
 // decodeFile is strict, because what it skipped would be lost at the next save.
 func decodeFile(content []byte) (memory, error) {
-	content = asUTF8(content)
-	if !utf8.Valid(content) {
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil || !utf8.Valid(content) {
 		return nil, damaged(errors.New("it is not UTF-8"))
 	}
 	annotations, err := decodeCurrent(content)
@@ -119,20 +136,4 @@ func eachMember(decoder *json.Decoder, read func(name string) error) error {
 
 func damaged(cause error) error {
 	return errors.Errorf("it is damaged, and is left as it is: %v (mend or restore it; deleting it forgets which tags are ours)", cause)
-}
-
-// asUTF8 undoes what editors and PowerShell do: a byte order mark, or UTF-16 behind one.
-func asUTF8(content []byte) []byte {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(content) < 2 || len(content)%2 != 0 || order.Uint16(content) != 0xFEFF {
-			continue
-		}
-		units := make([]uint16, len(content)/2)
-		for i := range units {
-			units[i] = order.Uint16(content[2*i:])
-		}
-		content = []byte(string(utf16.Decode(units)))
-		break
-	}
-	return bytes.TrimPrefix(content, []byte(byteOrderMark))
 }

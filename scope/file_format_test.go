@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,4 +22,20 @@ func FuzzDecodeFile(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, annotations, again)
 	})
+}
+
+func TestEncodeFileSizesItsBufferOnce(t *testing.T) {
+	annotations := memory{}
+	for i := range 5000 {
+		annotations[fmt.Sprint("example.com/vm-", i)] = `{"env":"prod"}`
+	}
+	require.LessOrEqual(t, testing.AllocsPerRun(10, func() { encodeFile(annotations) }), 4.0)
+}
+
+func TestKeysAreQuotedAsJSONDoes(t *testing.T) {
+	for r := range rune(0x2100) {
+		want, err := json.Marshal("a" + string(r))
+		require.NoError(t, err)
+		require.Equal(t, want, appendQuoted(nil, "a"+string(r)))
+	}
 }

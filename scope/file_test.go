@@ -61,11 +61,11 @@ func TestGoldenFileIsWritten(t *testing.T) {
 
 func TestGoldenFileOpensAsEditorsSaveIt(t *testing.T) {
 	clean := read(t, goldenPath)
-	var wide []byte
+	var little, big []byte
 	for _, unit := range utf16.Encode([]rune("\uFEFF" + clean)) {
-		wide = binary.LittleEndian.AppendUint16(wide, unit)
+		little, big = binary.LittleEndian.AppendUint16(little, unit), binary.BigEndian.AppendUint16(big, unit)
 	}
-	for _, content := range []string{clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, `",`, "\",\n\t"), string(wide)} {
+	for _, content := range []string{clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, `",`, "\",\n\t"), string(little), string(big)} {
 		sc := over(open(t, write(t, content)))
 		for key, want := range goldenContent {
 			assert.Equal(t, want, get(t, sc, key))
@@ -83,9 +83,10 @@ func TestABadFileIsNamedAndLeftAlone(t *testing.T) {
 		`{"annotations":{}}`:                 "lacks",
 		`{"version":2,"annotations":[]}`:     "newer",
 		`{"version":1,"annotations":{}} x`:   "damaged",
-		`{"version":1,"annotations":{"a":"text"}}`:      "no JSON object",
-		`{"version":1,"annotations":{"a":{},"a":{}}}`:   "twice",
-		"{\"version\":1,\"annotations\":{\"\xe9\":{}}}": "not UTF-8",
+		`{"version":1,"annotations":{"a":"text"}}`:            "no JSON object",
+		`{"version":1,"annotations":{"a":{},"a":{}}}`:         "twice",
+		"{\"version\":1,\"annotations\":{\"\xe9\":{}}}":       "not UTF-8",
+		"\uFEFF{\"version\":1,\"annotations\":{\"\xe9\":{}}}": "not UTF-8",
 	} {
 		path := write(t, content)
 		for range 2 { // the first try leaves no lock
@@ -124,7 +125,10 @@ func TestAFileChangedBehindOurBackIsNotOverwritten(t *testing.T) {
 	sc := over(open(t, path))
 	require.NoError(t, os.WriteFile(path, []byte("edited"), 0o600))
 	require.NoError(t, sc.UpdateAnnotationJSON("new", map[string]any{"a": "1"}))
-	require.ErrorContains(t, sc.Flush(t.Context()), "something else has changed it")
+	err := sc.Flush(t.Context())
+	require.ErrorContains(t, err, "something else has changed it")
+	require.ErrorIs(t, err, tags.ErrConflict)
+	require.ErrorIs(t, err, tags.ErrInvalid)
 	assert.Equal(t, "edited", read(t, path))
 }
 
