@@ -3,7 +3,9 @@ package scope
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -21,6 +23,8 @@ const closeTimeout = time.Minute
 // nothing to save then calls in place of Load:
 //
 //	Version(ctx context.Context) (string, error)
+//
+// If it is a fmt.Stringer, the Store's errors start with its name.
 type Document interface {
 	// Load returns the content and its version, or nil and "" if the Document is absent.
 	Load(ctx context.Context) (content []byte, version string, err error)
@@ -55,12 +59,16 @@ type document struct {
 	closed      bool
 }
 
-// named puts the Document's String, if it has one, before an error.
+// named makes an error say which Document it is about.
 func (d *document) named(err error) error {
-	if doc, ok := d.doc.(interface{ String() string }); ok {
-		return errors.WithMessagef(err, "state in %s", doc.String())
+	doc, ok := d.doc.(fmt.Stringer)
+	if !ok {
+		return errors.WithMessage(err, "state document")
 	}
-	return errors.WithMessage(err, "state document")
+	if err == nil || strings.HasPrefix(err.Error(), doc.String()) {
+		return err
+	}
+	return errors.WithMessage(err, doc.String())
 }
 
 func (d *document) load(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/aztags/aztags/scope"
+	"github.com/aztags/aztags/scope/scopetest"
 	"github.com/aztags/aztags/tags"
 )
 
@@ -95,6 +96,10 @@ func save(t *testing.T, store *scope.Store, key, value string) error {
 func stored(t *testing.T, doc scope.Document, key string) any {
 	t.Helper()
 	return get(t, over(openDocument(t, doc)), key)["x"]
+}
+
+func TestRow(t *testing.T) {
+	scopetest.RunDocument(t, func(*testing.T) scope.Document { return &row{} })
 }
 
 func TestADocumentHoldsTheGoldenFile(t *testing.T) {

@@ -3,18 +3,16 @@ package scope_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/aztags/aztags/fake"
 	"github.com/aztags/aztags/scope"
+	"github.com/aztags/aztags/scope/scopetest"
 	"github.com/aztags/aztags/tags"
 )
 
@@ -57,66 +55,8 @@ func get(t *testing.T, sc *scope.Scope, key string) map[string]any {
 }
 
 func TestStoreConformance(t *testing.T) {
-	for name, check := range map[string]func(*testing.T, func() *scope.Store){
-		"keeps what is flushed": func(t *testing.T, reopen func() *scope.Store) {
-			sc := over(reopen())
-			assert.Equal(t, map[string]any{}, get(t, sc, "a"))
-			content := map[string]any{"text": "<\"é\"\n>", "nested": map[string]any{"n": 1.0}}
-			require.NoError(t, sc.UpdateAnnotationJSON("a", content))
-			assert.Equal(t, content, get(t, sc, "a"))
-			require.NoError(t, sc.Flush(t.Context()))
-			assert.Equal(t, content, get(t, over(reopen()), "a"))
-		},
-		"an empty map removes": func(t *testing.T, reopen func() *scope.Store) {
-			for _, content := range []map[string]any{{"x": "1"}, {}} {
-				sc := over(reopen())
-				require.NoError(t, sc.UpdateAnnotationJSON("a", content))
-				require.NoError(t, sc.Flush(t.Context()))
-			}
-			assert.Empty(t, get(t, over(reopen()), "a"))
-		},
-		"shares no map": func(t *testing.T, reopen func() *scope.Store) {
-			sc, content := over(reopen()), map[string]any{"x": "1"}
-			require.NoError(t, sc.UpdateAnnotationJSON("a", content))
-			content["x"], get(t, sc, "a")["x"] = "2", "3"
-			assert.Equal(t, map[string]any{"x": "1"}, get(t, sc, "a"))
-		},
-		"refuses what is not JSON": func(t *testing.T, reopen func() *scope.Store) {
-			require.ErrorIs(t, over(reopen()).UpdateAnnotationJSON("a", map[string]any{"x": t.Log}), tags.ErrInvalid)
-		},
-		"is safe for concurrent use": func(t *testing.T, reopen func() *scope.Store) {
-			store := reopen()
-			var wg sync.WaitGroup
-			for i := range 8 {
-				wg.Add(1)
-				go func() {
-					defer wg.Done()
-					assert.NoError(t, over(store).UpdateAnnotationJSON(fmt.Sprint("k", i), map[string]any{"x": "1"}))
-					assert.NoError(t, over(store).Flush(t.Context()))
-				}()
-			}
-			wg.Wait()
-			sc := over(reopen())
-			for i := range 8 {
-				assert.NotEmpty(t, get(t, sc, fmt.Sprint("k", i)))
-			}
-		},
-		"carries ownership across restarts": func(t *testing.T, reopen func() *scope.Store) {
-			const id = "/subscriptions/s/resourceGroups/rg"
-			az := fake.New()
-			az.Put(id, nil)
-			for _, want := range []map[string]string{{"a": "1"}, {"b": "1"}} {
-				specs := []tags.TagsSpec{{Scope: id, Tags: want, AlwaysManaged: true}}
-				svc, err := tags.New(scope.New(scope.Config{Store: reopen(), Specs: specs}), tags.WithClient(az))
-				require.NoError(t, err)
-				require.NoError(t, svc.Reconcile(t.Context()))
-				assert.Equal(t, want, az.Tags(id))
-			}
-		},
-	} {
-		for kind, store := range stores {
-			t.Run(kind+"/"+name, func(t *testing.T) { check(t, store(t)) })
-		}
+	for kind, create := range stores {
+		t.Run(kind, func(t *testing.T) { scopetest.RunStore(t, create) })
 	}
 }
 
