@@ -1,0 +1,144 @@
+// Package blob keeps aztags' state in one Azure Storage blob, for jobs that have no disk. The blob's ETag guards every
+// save, so of two processes that opened it only one can go on, and neither holds a lock that a crash could leave behind.
+//
+// The container must exist, and the identity needs the Storage Blob Data Contributor role on it. The package is tested
+// on Azurite, the emulator, and has not run on Azure.
+package blob
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
+	azblob "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+
+	"github.com/aztags/aztags/scope"
+	"github.com/aztags/aztags/tags"
+)
+
+const (
+	maxBytes = 256 << 20
+	// saveIDKey names the metadata by which a save knows its own upload.
+	saveIDKey = "aztagssave"
+)
+
+var (
+	errTooLarge = fmt.Errorf("%w: it is past the limit of 256 MiB (spread the resources over more blobs)", tags.ErrInvalid)
+	errStale    = fmt.Errorf("%w: something else has changed it since it was loaded (open it again)", tags.ErrConflict)
+	errNoETag   = errors.New("the reply has no ETag (check that the URL is a blob's)")
+)
+
+// New returns the Document in a client's blob, for scope.Open. It sends no request. The first save creates the blob,
+// and each save replaces its content and its metadata.
+//
+// Errors name the blob, without its SAS, and errors.As reaches Storage's own *azcore.ResponseError.
+func New(client *blockblob.Client) scope.Document {
+	if client == nil {
+		return nil
+	}
+	return document{client}
+}
+
+type document struct{ client *blockblob.Client }
+
+func (d document) String() string {
+	withoutSAS, _, _ := strings.Cut(d.client.URL(), "?")
+	return "state blob " + withoutSAS
+}
+
+func (d document) Load(ctx context.Context) ([]byte, string, error) {
+	content, version, err := d.download(ctx)
+	return content, version, d.explain("cannot load it", err)
+}
+
+func (d document) download(ctx context.Context) ([]byte, string, error) {
+	reply, err := d.client.DownloadStream(ctx, nil)
+	if bloberror.HasCode(err, bloberror.BlobNotFound) {
+		return nil, "", nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	var content bytes.Buffer
+	if size := reply.ContentLength; size != nil {
+		if *size > maxBytes {
+			return nil, "", errTooLarge
+		}
+		content.Grow(int(*size) + bytes.MinRead)
+	}
+	if size, err := content.ReadFrom(io.LimitReader(reply.Body, maxBytes+1)); err != nil {
+		return nil, "", err
+	} else if size > maxBytes {
+		return nil, "", errTooLarge
+	}
+	version, err := versionOf(reply.ETag)
+	return content.Bytes(), version, err
+}
+
+// Version lets a flush with nothing to save skip the download.
+func (d document) Version(ctx context.Context) (string, error) {
+	version, _, err := d.lastSave(ctx)
+	return version, d.explain("cannot check its version", err)
+}
+
+func (d document) lastSave(ctx context.Context) (version, saveID string, err error) {
+	reply, err := d.client.GetProperties(ctx, nil)
+	if bloberror.HasCode(err, bloberror.BlobNotFound) {
+		return "", "", nil
+	} else if err != nil {
+		return "", "", err
+	}
+	for key, value := range reply.Metadata {
+		if strings.EqualFold(key, saveIDKey) && value != nil {
+			saveID = *value
+		}
+	}
+	version, err = versionOf(reply.ETag)
+	return version, saveID, err
+}
+
+func (d document) Save(ctx context.Context, content []byte, version string) (string, error) {
+	next, err := d.upload(ctx, content, version)
+	return next, d.explain("cannot save it", err)
+}
+
+func (d document) upload(ctx context.Context, content []byte, version string) (string, error) {
+	condition := azblob.ModifiedAccessConditions{IfMatch: to.Ptr(azcore.ETag(version))}
+	if version == "" {
+		condition = azblob.ModifiedAccessConditions{IfNoneMatch: to.Ptr(azcore.ETagAny)}
+	}
+	saveID := rand.Text()
+	reply, err := d.client.Upload(ctx, streaming.NopCloser(bytes.NewReader(content)), &blockblob.UploadOptions{
+		AccessConditions: &azblob.AccessConditions{ModifiedAccessConditions: &condition},
+		HTTPHeaders:      &azblob.HTTPHeaders{BlobContentType: to.Ptr("application/json")},
+		Metadata:         map[string]*string{saveIDKey: &saveID},
+	})
+	if err == nil {
+		return versionOf(reply.ETag)
+	}
+	if !bloberror.HasCode(err, bloberror.ConditionNotMet, bloberror.BlobAlreadyExists, bloberror.BlobNotFound) {
+		return "", err
+	}
+	// The SDK sends an upload again when the reply is lost, and the second try then conflicts with the first.
+	current, lastID, err := d.lastSave(ctx)
+	if err == nil && lastID != saveID {
+		return "", errStale
+	}
+	return current, err
+}
+
+func versionOf(etag *azcore.ETag) (string, error) {
+	if etag == nil || *etag == "" {
+		return "", errNoETag
+	}
+	return string(*etag), nil
+}
