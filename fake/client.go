@@ -59,8 +59,16 @@ func (a *ARM) ListPage(ctx context.Context, collection, nextLink string) (armres
 	if err != nil {
 		return out, err
 	}
+	if ans.foreign {
+		err = runtime.UnmarshalAsJSON(ans.response(nil), &out)
+		return out, err
+	}
 	for _, e := range ans.page.Value {
-		out.Value = append(out.Value, &armresources.GenericResourceExpanded{ID: &e.ID, Name: &e.Name, Type: &e.Type, Location: &e.Location, Tags: sdkTags(e.Tags)})
+		listed := &armresources.GenericResourceExpanded{ID: &e.ID, Name: &e.Name, Type: &e.Type, Location: &e.Location, Tags: sdkTags(e.Tags)}
+		if e.ManagedBy != "" {
+			listed.ManagedBy = &e.ManagedBy
+		}
+		out.Value = append(out.Value, listed)
 	}
 	if ans.page.NextLink != "" {
 		out.NextLink = &ans.page.NextLink
@@ -73,6 +81,11 @@ func (a *ARM) callTags(ctx context.Context, method string, req request) (armreso
 	if err != nil {
 		return armresources.TagsResource{}, err
 	}
+	if ans.foreign && req.op != OpClear {
+		var out armresources.TagsResource
+		err = runtime.UnmarshalAsJSON(ans.response(nil), &out)
+		return out, err
+	}
 	return ans.document(), nil
 }
 
@@ -81,6 +94,9 @@ func (a *ARM) call(ctx context.Context, method, path string, req request) (answe
 	switch own := (*Error)(nil); {
 	case err != nil:
 		return ans, err
+	case ans.hangs:
+		<-ctx.Done()
+		return ans, ctx.Err()
 	case ans.err != nil && !errors.As(ans.err, &own):
 		return ans, ans.err
 	case ans.status != http.StatusOK:
@@ -90,11 +106,15 @@ func (a *ARM) call(ctx context.Context, method, path string, req request) (answe
 }
 
 func responseError(method, path string, ans answer) error {
-	return runtime.NewResponseError(&http.Response{
+	return runtime.NewResponseError(ans.response(&http.Request{Method: method, URL: &url.URL{Scheme: "https", Host: "arm.invalid", Path: path}}))
+}
+
+func (ans answer) response(to *http.Request) *http.Response {
+	return &http.Response{
 		StatusCode: ans.status, Status: strconv.Itoa(ans.status) + " " + http.StatusText(ans.status),
-		Header: ans.header, Body: io.NopCloser(bytes.NewReader(ans.body)),
-		Request: &http.Request{Method: method, URL: &url.URL{Scheme: "https", Host: "arm.invalid", Path: path}},
-	})
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Request: to,
+		Header: ans.header, Body: io.NopCloser(bytes.NewReader(ans.body)), ContentLength: int64(len(ans.body)),
+	}
 }
 
 func (ans answer) document() armresources.TagsResource {

@@ -22,15 +22,24 @@ type Error struct {
 	Message string
 	// RetryAfter, if not zero, is sent as Retry-After, in whole seconds.
 	RetryAfter time.Duration
+	// Detail, if not nil, is sent as the one entry of "details". Only its Code, Message and Detail are used.
+	Detail *Error
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%d %s: %s", e.Status, e.Code, e.Message) }
 
-type errorBody struct {
-	Error struct {
-		Code    string `json:"code"`
-		Message string `json:"message"`
-	} `json:"error"`
+type errorJSON struct {
+	Code    string      `json:"code"`
+	Message string      `json:"message"`
+	Details []errorJSON `json:"details,omitempty"`
+}
+
+func (e *Error) toJSON() errorJSON {
+	out := errorJSON{Code: e.Code, Message: e.Message}
+	if e.Detail != nil {
+		out.Details = []errorJSON{e.Detail.toJSON()}
+	}
+	return out
 }
 
 // render returns the reply that stands for err, and adds its headers.
@@ -54,9 +63,7 @@ func render(err error, header http.Header) (status int, body []byte) {
 		header.Set("x-ms-error-code", e.Code)
 	}
 	if len(body) == 0 {
-		var out errorBody
-		out.Error.Code, out.Error.Message = e.Code, e.Message
-		body, _ = json.Marshal(out) //nolint:errchkjson // Strings always marshal.
+		body, _ = json.Marshal(map[string]errorJSON{"error": e.toJSON()}) //nolint:errchkjson // Strings always marshal.
 	}
 	return cmp.Or(e.Status, http.StatusInternalServerError), body
 }

@@ -27,17 +27,22 @@ type ARM struct {
 	listing              Listing
 
 	mu          sync.Mutex
-	resources   map[string]*resource   // by key
-	collections map[string][]*resource // by key, in order of creation
-	faults      []*Fault
-	guards      []*guard
-	buckets     map[string]*bucket // nil: no quota
+	resources   map[string]*resource          // by key
+	collections map[string][]*resource        // by key, in order of creation
+	ancestors   map[string]bool               // the keys that have had a resource inside them
+	faults      map[faultKey][]*injectedFault // oldest first
+	guards      map[string][]*guard           // by key
+	sequence    int                           // of the newest fault or guard
+	buckets     map[string]*bucket            // nil: no quota
 	calls       []Call
 }
 
 // New returns an ARM with no resources.
 func New(opts ...Option) *ARM {
-	a := &ARM{clock: clock.RealClock{}, resources: map[string]*resource{}, collections: map[string][]*resource{}}
+	a := &ARM{
+		clock: clock.RealClock{}, resources: map[string]*resource{}, collections: map[string][]*resource{},
+		ancestors: map[string]bool{}, faults: map[faultKey][]*injectedFault{}, guards: map[string][]*guard{},
+	}
 	for _, opt := range opts {
 		opt(a)
 	}
@@ -57,6 +62,8 @@ const (
 	OpList    Op = "List"    // one page
 )
 
+func (op Op) reads() bool { return op == OpGet || op == OpList }
+
 // Call is one request that came through either door.
 type Call struct {
 	Op Op
@@ -64,7 +71,7 @@ type Call struct {
 	Scope string
 	// Tags are those that a write sent.
 	Tags map[string]string
-	// Status is the reply's.
+	// Status is the reply's, or 0 for a request that hangs.
 	Status int
 }
 
@@ -121,13 +128,33 @@ func (a *ARM) DeleteTag(id, name string) {
 func (a *ARM) editOne(id string, change func(map[string]string)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	r := a.mustLookup(id)
+	next := maps.Clone(r.tags)
+	change(next)
+	a.edit(r, next)
+}
+
+// SetLocation sets a resource's location, which is "westus" at first. It panics if the resource does not exist.
+func (a *ARM) SetLocation(id, location string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.mustLookup(id).location = location
+}
+
+// SetManagedBy sets the ID of what manages a resource or group, such as a disk's virtual machine; "" clears it. It
+// panics if the resource does not exist.
+func (a *ARM) SetManagedBy(id, managedBy string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.mustLookup(id).managedBy = managedBy
+}
+
+func (a *ARM) mustLookup(id string) *resource {
 	r := a.lookup(cleanID(id))
 	if r == nil {
 		panic("fake: there is no resource " + id + ": create it with Put")
 	}
-	next := maps.Clone(r.tags)
-	change(next)
-	a.edit(r, next)
+	return r
 }
 
 // Remove deletes a resource, and all that is inside it.
@@ -135,8 +162,12 @@ func (a *ARM) Remove(id string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	removed := keyOf(cleanID(id))
-	for key, r := range a.resources {
-		if within(key, removed) && r.tags != nil {
+	candidates := a.resources
+	if !a.ancestors[removed] {
+		candidates = map[string]*resource{removed: a.resources[removed]}
+	}
+	for key, r := range candidates {
+		if r != nil && r.tags != nil && within(key, removed) {
 			a.land(r, false)
 			r.inFlight = nil
 			a.edit(r, nil)

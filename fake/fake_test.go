@@ -153,3 +153,28 @@ func ExampleARM_Inject() {
 	// 202 map[env:prod]
 	// map[]
 }
+
+func TestLocationAndManagedByAreListed(t *testing.T) {
+	az := fake.New()
+	for _, name := range []string{"set", "anew"} {
+		az.Put(disks+name, nil)
+		az.SetLocation(disks+name, "uksouth")
+		az.SetManagedBy(disks+name, "/vm")
+	}
+	az.Remove(disks + "anew")
+	az.Put(disks+"anew", nil)
+	az.Put(disks+"set", nil)
+	page, err := az.ListPage(t.Context(), group+"/resources", "")
+	require.NoError(t, err)
+	require.Len(t, page.Value, 2)
+	assert.Equal(t, []string{"uksouth", "/vm", "westus"}, []string{*page.Value[0].Location, *page.Value[0].ManagedBy, *page.Value[1].Location})
+	assert.Nil(t, page.Value[1].ManagedBy)
+
+	server := az.Serve()
+	defer server.Close()
+	client, err := armresources.NewClient("s", server.Token(), server.ClientOptions())
+	require.NoError(t, err)
+	served, err := client.NewListPager(nil).NextPage(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, page, served.ResourceListResult)
+}

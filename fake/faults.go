@@ -1,8 +1,7 @@
 package fake
 
 import (
-	"errors"
-	"maps"
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -20,7 +19,13 @@ type Fault struct {
 	// Err is the answer, and the request has no effect. An *Error comes through both doors as Azure's would. Any other
 	// error comes through the Go door as it is, and over HTTP as a 500, or with an *azcore.ResponseError's status.
 	Err error
-	// LoseReply lets a write have its effect, and then answers with Err, or with a 504 if that is nil.
+	// Reply is the answer in place of Azure's or Err, and the request has no effect and spends no quota.
+	Reply *Reply
+	// Hang gives no answer at all: the request blocks until its context ends, has no effect and spends no quota. It is
+	// in [ARM.Calls] at once, with Status 0.
+	Hang bool
+	// LoseReply lets a write have its effect, and then hangs, or answers with Reply or Err, or else with a 504. A fault
+	// with LoseReply leaves reads alone.
 	LoseReply bool
 	// LandAfter answers a write with 202, and applies it that much later. A resource's writes land in order: one that
 	// is not delayed first lands those before it.
@@ -33,12 +38,34 @@ type Fault struct {
 	Drop bool
 }
 
+// Reply is an answer that is not Azure's, such as a proxy's error page or a redirect. It is sent as it is, without
+// Azure's headers. The Go methods of [ARM] return what the SDK makes of it, and follow no redirect.
+type Reply struct {
+	// Status is the HTTP status. Zero means 200.
+	Status int
+	Header http.Header
+	Body   string
+}
+
 // Inject adds a fault, and returns a function that removes it. Of several that match a request, the oldest acts.
 func (a *ARM) Inject(f Fault) (remove func()) {
+	key := faultKey{op: f.Op, writesOnly: f.LoseReply || f.Err == nil && !f.bypassesAzure()}
 	if f.Scope != "" {
-		f.Scope = keyOf(cleanID(f.Scope))
+		key.scope = keyOf(cleanID(f.Scope))
 	}
-	return add(a, &a.faults, &f)
+	if f.Reply != nil {
+		f.Reply = &Reply{Status: cmp.Or(f.Reply.Status, http.StatusOK), Header: f.Reply.Header.Clone(), Body: f.Reply.Body}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.sequence++
+	added := &injectedFault{fault: f, key: key, sequence: a.sequence}
+	a.faults[key] = append(a.faults[key], added)
+	return func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		removeFrom(a.faults, key, added)
+	}
 }
 
 // Fail makes every request of one kind for one resource fail with err. It is short for Inject.
@@ -46,78 +73,51 @@ func (a *ARM) Fail(id string, op Op, err error) (remove func()) {
 	return a.Inject(Fault{Scope: id, Op: op, Err: err})
 }
 
-func add[T Fault | guard](a *ARM, list *[]*T, item *T) (remove func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	*list = append(*list, item)
-	return func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		*list = slices.DeleteFunc(*list, func(other *T) bool { return other == item })
-	}
+// bypassesAzure reports whether the client gets no answer of Azure's.
+func (f Fault) bypassesAzure() bool { return f.Hang || f.Reply != nil }
+
+// faultKey says which requests a fault matches. An empty scope or op matches all.
+type faultKey struct {
+	scope      string
+	op         Op
+	writesOnly bool
 }
 
-// takeFault returns the fault that acts on a request, or the zero Fault.
-func (a *ARM) takeFault(op Op, id string) Fault {
-	reads := op == OpGet || op == OpList
-	for i, f := range a.faults {
-		if f.Op != "" && f.Op != op || f.Scope != "" && f.Scope != keyOf(id) || reads && (f.Err == nil || f.LoseReply) {
-			continue
-		}
-		if f.Times == 1 {
-			a.faults = slices.Delete(a.faults, i, i+1)
-		}
-		f.Times = max(f.Times-1, 0)
-		return *f
-	}
-	return Fault{}
+type injectedFault struct {
+	fault    Fault
+	key      faultKey
+	sequence int
 }
 
-// guard is a lock or a policy.
-type guard struct {
-	scope string // key
-	judge func(tags map[string]string) *Error
-}
-
-// Lock puts a read-only lock on a resource, group or subscription, and returns a function that lifts it.
-func (a *ARM) Lock(id string) (unlock func()) {
-	return add(a, &a.guards, &guard{scope: keyOf(cleanID(id)), judge: func(map[string]string) *Error {
-		return &Error{Status: http.StatusConflict, Code: "ScopeLocked", Message: "The scope '" + id + "' is locked."}
-	}})
-}
-
-// AddPolicy assigns a policy to a resource, group or subscription, and returns a function that removes it. The policy
-// gets the tags that each write would leave. It may change them, or deny the write by returning an error. It must not
-// call the ARM.
-func (a *ARM) AddPolicy(id string, policy func(tags map[string]string) error) (remove func()) {
-	return add(a, &a.guards, &guard{scope: keyOf(cleanID(id)), judge: func(tags map[string]string) *Error {
-		err := policy(tags)
-		if own := (*Error)(nil); err == nil || errors.As(err, &own) {
-			return own
-		}
-		return &Error{Status: http.StatusForbidden, Code: "RequestDisallowedByPolicy", Message: "A policy disallows the request: " + err.Error()}
-	}})
-}
-
-func (a *ARM) runGuards(r *resource, tags map[string]string) *Error {
-	if len(a.guards) == 0 {
-		return nil
-	}
-	before := slices.Collect(maps.Keys(tags))
-	for _, g := range a.guards {
-		if !within(keyOf(r.id), g.scope) {
-			continue
-		}
-		if err := g.judge(tags); err != nil {
-			return err
+// matchFault returns the oldest fault that matches a request, or nil.
+func (a *ARM) matchFault(op Op, id string) *injectedFault {
+	var oldest *injectedFault
+	for _, scope := range []string{"", keyOf(id)} {
+		for _, key := range []faultKey{{scope, "", false}, {scope, op, false}, {scope, "", true}, {scope, op, true}} {
+			if queue := a.faults[key]; len(queue) > 0 && (!key.writesOnly || !op.reads()) && (oldest == nil || queue[0].sequence < oldest.sequence) {
+				oldest = queue[0]
+			}
 		}
 	}
-	// A policy that sets a name in another spelling has set the same tag.
-	for name, value := range maps.Clone(tags) {
-		if !slices.Contains(before, name) {
-			delete(tags, name)
-			setTag(tags, name, value, KeepOldSpelling)
-		}
+	return oldest
+}
+
+// spendFault counts one request against a fault's Times.
+func (a *ARM) spendFault(f *injectedFault) {
+	if f.fault.Times == 1 {
+		removeFrom(a.faults, f.key, f)
 	}
-	return nil
+	f.fault.Times = max(f.fault.Times-1, 0)
+}
+
+func removeFrom[K, V comparable](index map[K][]V, key K, item V) {
+	switch queue := index[key]; {
+	case len(queue) > 0 && queue[0] == item:
+		index[key] = queue[1:]
+	default:
+		index[key] = slices.DeleteFunc(queue, func(other V) bool { return other == item })
+	}
+	if len(index[key]) == 0 {
+		delete(index, key)
+	}
 }

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -10,25 +11,66 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
 )
 
-const maxBodyBytes = 4 << 20
+const (
+	maxBodyBytes = 4 << 20
+	jsonType     = "application/json; charset=utf-8"
+)
 
 // ServeHTTP serves the Tags API and the listings of resources and groups. It takes any api-version, any case and a
 // doubled first slash, and needs no token. A listing with a $filter is refused.
-func (a *ARM) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	req, refusal := readRequest(w, r)
-	if refusal != nil {
-		status, body := render(refusal, w.Header())
-		w.WriteHeader(status)
-		_, _ = w.Write(body)
-		return
+func (a *ARM) ServeHTTP(w http.ResponseWriter, r *http.Request) { a.serveHTTP(w, r, nil) }
+
+// serveHTTP cuts the connection of a request that hangs once closing is closed.
+func (a *ARM) serveHTTP(w http.ResponseWriter, r *http.Request, closing <-chan struct{}) {
+	ans, err := a.answerHTTP(r)
+	if ans.hangs {
+		select {
+		case <-r.Context().Done():
+		case <-closing:
+			panic(http.ErrAbortHandler)
+		}
 	}
-	ans, err := a.handle(r.Context(), req)
-	if err != nil {
+	if err != nil || ans.hangs {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return
 	}
+	w.Header()["Content-Type"] = nil // or net/http would guess one for a foreign reply
 	maps.Copy(w.Header(), ans.header)
+	w.WriteHeader(ans.status)
+	_, _ = w.Write(ans.body) // a failure means that the client has gone
+}
+
+// Do serves a request as [ARM.ServeHTTP] does, but in process, whatever its host. It makes an ARM the Transport of an
+// SDK client's options, which works under testing/synctest, where a socket does not. It follows no redirect, and its
+// only error is that of the request's context.
+func (a *ARM) Do(r *http.Request) (*http.Response, error) {
+	if r.Body != nil {
+		defer r.Body.Close() //nolint:errcheck // It was only read.
+	}
+	ans, err := a.answerHTTP(r)
+	if ans.hangs {
+		<-r.Context().Done()
+		err = r.Context().Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ans.response(r), nil
+}
+
+// answerHTTP returns an answer with its body filled in, or the context's error.
+func (a *ARM) answerHTTP(r *http.Request) (answer, error) {
+	req, refusal := readRequest(r)
+	if refusal != nil {
+		ans := answer{header: http.Header{"Content-Type": {jsonType}}}
+		ans.status, ans.body = render(refusal, ans.header)
+		return ans, nil
+	}
+	ans, err := a.handle(r.Context(), req)
+	if err != nil || ans.hangs || ans.foreign {
+		return ans, err
+	}
+	ans.header.Set("Content-Type", jsonType)
 	switch {
 	case ans.status != http.StatusOK || req.op == OpClear:
 	case req.op == OpList:
@@ -40,20 +82,22 @@ func (a *ARM) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ans.body, err = json.Marshal(ans.document())
 	}
 	if err != nil {
-		ans.status, ans.body = render(err, w.Header())
+		ans.status, ans.body = render(err, ans.header)
 	}
-	w.WriteHeader(ans.status)
-	_, _ = w.Write(ans.body) // a failure means that the client has gone
+	return ans, nil
 }
 
 func endpointOf(r *http.Request) string {
-	if r.TLS != nil {
+	switch {
+	case r.URL.IsAbs():
+		return r.URL.Scheme + "://" + r.URL.Host
+	case r.TLS != nil:
 		return "https://" + r.Host
 	}
 	return "http://" + r.Host
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request) (request, *Error) {
+func readRequest(r *http.Request) (request, *Error) {
 	path := cleanID(r.URL.Path)
 	cut := len(path) - len(tagsSuffix)
 	if cut < 0 || !strings.EqualFold(path[cut:], tagsSuffix) {
@@ -74,7 +118,7 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request, *Error) {
 		return request{op: OpClear, id: id}, nil
 	case http.MethodPut, http.MethodPatch:
 		var patch armresources.TagsPatchResource
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+		body, err := io.ReadAll(http.MaxBytesReader(nil, cmp.Or[io.ReadCloser](r.Body, http.NoBody), maxBodyBytes))
 		if err == nil {
 			err = json.Unmarshal([]byte(strings.TrimPrefix(string(body), "\uFEFF")), &patch)
 		}

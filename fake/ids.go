@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -51,4 +52,16 @@ func typeOf(id string) string {
 func within(key, outer string) bool {
 	rest, ok := strings.CutPrefix(key, outer)
 	return ok && (rest == "" || rest[0] == '/' || outer == "/")
+}
+
+// ancestorsOf yields each path that an ID lies inside, from the longest to "/".
+func ancestorsOf(id string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for outer := id; len(outer) > 1; {
+			outer = outer[:max(strings.LastIndexByte(outer, '/'), 1)]
+			if !yield(outer) {
+				return
+			}
+		}
+	}
 }

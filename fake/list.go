@@ -21,11 +21,12 @@ type page struct {
 }
 
 type entry struct {
-	ID       string            `json:"id"`
-	Name     string            `json:"name"`
-	Type     string            `json:"type"`
-	Location string            `json:"location"`
-	Tags     map[string]string `json:"tags,omitzero"`
+	ID        string            `json:"id"`
+	Name      string            `json:"name"`
+	Type      string            `json:"type"`
+	Location  string            `json:"location"`
+	ManagedBy string            `json:"managedBy,omitempty"`
+	Tags      map[string]string `json:"tags,omitzero"`
 }
 
 // listRequest reads a collection's path. It reports false if that is none.
@@ -67,7 +68,7 @@ func (a *ARM) list(req request, ans *answer) error {
 		if a.listing.OmitTags != nil && a.listing.OmitTags(r.id) {
 			tags = nil
 		}
-		ans.page.Value = append(ans.page.Value, entry{ID: r.id, Name: path.Base(r.id), Type: typeOf(r.id), Location: "westus", Tags: tags})
+		ans.page.Value = append(ans.page.Value, entry{ID: r.id, Name: path.Base(r.id), Type: typeOf(r.id), Location: r.location, ManagedBy: r.managedBy, Tags: tags})
 	}
 	if at < len(all) {
 		ans.page.NextLink = link(strconv.Itoa(at))

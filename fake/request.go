@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -27,11 +28,14 @@ type answer struct {
 	tags   map[string]string // not to be changed
 	page   page
 
-	err  error
-	body []byte // of err
+	err     error
+	body    []byte // of err, or of a foreign reply
+	foreign bool   // a Fault's Reply
+	hangs   bool
 }
 
-// handle serves a request. The error is the context's, and then the request had no effect.
+// handle serves a request. The error is the context's, and then the request had no effect. If the
+// answer hangs, the caller does the waiting.
 func (a *ARM) handle(ctx context.Context, req request) (answer, error) {
 	latency := a.latency
 	if req.op == OpList {
@@ -43,8 +47,21 @@ func (a *ARM) handle(ctx context.Context, req request) (answer, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	ans := answer{status: http.StatusOK, header: http.Header{}}
-	if ans.err = a.perform(req, &ans); ans.err != nil {
-		ans.status, ans.body = render(ans.err, ans.header)
+	fault, err := a.admit(req, ans.header)
+	if err == nil && (fault.LoseReply || !fault.bypassesAzure()) {
+		err = a.perform(req, fault, &ans)
+	}
+	switch {
+	case fault.Hang:
+		ans = answer{hangs: true}
+	case fault.Reply != nil:
+		ans = answer{foreign: true, status: fault.Reply.Status, header: http.Header{}, body: []byte(fault.Reply.Body)}
+		for name, values := range fault.Reply.Header {
+			ans.header[http.CanonicalHeaderKey(name)] = slices.Clone(values)
+		}
+	case err != nil:
+		ans.err = err
+		ans.status, ans.body = render(err, ans.header)
 	}
 	a.calls = append(a.calls, Call{Op: req.op, Scope: req.id, Tags: maps.Clone(req.tags), Status: ans.status})
 	return ans, nil
@@ -67,14 +84,25 @@ func (a *ARM) sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-func (a *ARM) perform(req request, ans *answer) error {
+// admit meters a request, and returns the fault that acts on it, or the zero Fault. A throttled request uses up no fault.
+func (a *ARM) admit(req request, header http.Header) (Fault, error) {
 	if !wellFormed(req.id) {
-		return badRequest("InvalidResourceId", "'"+req.id+"' is not a resource ID.")
+		return Fault{}, badRequest("InvalidResourceId", "'"+req.id+"' is not a resource ID.")
 	}
-	if err := a.meter(req.op, req.id, ans.header); err != nil {
-		return err
+	match := a.matchFault(req.op, req.id)
+	if match == nil || !match.fault.bypassesAzure() {
+		if err := a.meter(req.op, req.id, header); err != nil {
+			return Fault{}, err
+		}
 	}
-	fault := a.takeFault(req.op, req.id)
+	if match == nil {
+		return Fault{}, nil
+	}
+	a.spendFault(match)
+	return match.fault, nil
+}
+
+func (a *ARM) perform(req request, fault Fault, ans *answer) error {
 	if fault.Err != nil && !fault.LoseReply {
 		return fault.Err
 	}

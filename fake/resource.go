@@ -6,12 +6,16 @@ import (
 	"time"
 )
 
+const defaultLocation = "westus"
+
 // resource is one scope's state. A map of tags is never changed once stored, so versions and replies share them.
 type resource struct {
-	id       string
-	tags     map[string]string // nil: removed
-	history  []version         // kept only for a lagging listing
-	inFlight []delayedWrite    // in order of arrival
+	id        string
+	tags      map[string]string // nil: removed
+	location  string
+	managedBy string
+	history   []version      // kept only for a lagging listing
+	inFlight  []delayedWrite // in order of arrival
 
 	staleTags  map[string]string
 	staleUntil time.Time
@@ -36,11 +40,17 @@ func (a *ARM) create(id string) *resource {
 		}
 	}
 	if r != nil {
-		a.land(r, false)
+		if a.land(r, false); r.tags == nil {
+			r.location, r.managedBy = defaultLocation, ""
+		}
 		return r
 	}
-	r = &resource{id: id}
-	a.resources[keyOf(id)] = r
+	key := keyOf(id)
+	r = &resource{id: id, location: defaultLocation}
+	a.resources[key] = r
+	for outer := range ancestorsOf(key) {
+		a.ancestors[outer] = true
+	}
 	enlist := func(collection string) {
 		a.collections[keyOf(collection)] = append(a.collections[keyOf(collection)], r)
 	}

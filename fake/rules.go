@@ -7,13 +7,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 )
 
 // These are Azure's rules in the fake's own code, so that one mistake can't hide in both it and the library.
 
 var (
-	badAnywhere     = regexp.MustCompile(`[<>%&\\?/\p{Cc}]`)
+	reserved        = regexp.MustCompile(`[<>%&\\?/]`)
+	mayHoldReserved = regexp.MustCompile(`(?i)^(hidden|link)`)
 	badInDNSZone    = regexp.MustCompile(`^[0-9]|[ ()]|[^[:ascii:]]`)
 	badInTrafficMgr = regexp.MustCompile(`^[0-9]|[ #:]`)
 	badInFrontDoor  = regexp.MustCompile(`[#:]`)
@@ -39,7 +41,7 @@ func checkTags(kind string, tags map[string]string) *Error {
 	units := func(s string) int { return len(utf16.Encode([]rune(s))) }
 	for _, name := range slices.Sorted(maps.Keys(tags)) {
 		switch own := badByType[kind]; {
-		case badAnywhere.MatchString(name):
+		case strings.ContainsFunc(name, unicode.IsControl), reserved.MatchString(name) && !mayHoldReserved.MatchString(name):
 			return badRequest("InvalidTagNameCharacters", fmt.Sprintf("The tag name '%s' has a reserved or control character.", name))
 		case strings.TrimSpace(name) == "" || units(name) > longestName:
 			return badRequest("InvalidTagName", fmt.Sprintf("The tag name '%s' must not be blank, nor longer than %d characters.", name, longestName))

@@ -2,7 +2,9 @@ package fake
 
 import (
 	"context"
+	"net/http"
 	"net/http/httptest"
+	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -15,17 +17,23 @@ import (
 // Server is an ARM served over plain HTTP on loopback.
 type Server struct {
 	Endpoint
-	server *httptest.Server
+	server    *httptest.Server
+	closing   chan struct{}
+	closeOnce *sync.Once
 }
 
 // Serve starts a server on a free port. Close it when done.
 func (a *ARM) Serve() *Server {
-	server := httptest.NewServer(a)
-	return &Server{Endpoint: Endpoint(server.URL), server: server}
+	closing := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.serveHTTP(w, r, closing) }))
+	return &Server{Endpoint: Endpoint(server.URL), server: server, closing: closing, closeOnce: &sync.Once{}}
 }
 
-// Close stops the server, once its requests have ended.
-func (s *Server) Close() { s.server.Close() }
+// Close stops the server, once its requests have ended. It cuts off those that hang.
+func (s *Server) Close() {
+	s.closeOnce.Do(func() { close(s.closing) })
+	s.server.Close()
+}
 
 // Endpoint is the URL of a served ARM, in this process or another. It is a tags.Authorizer:
 //
