@@ -12,7 +12,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
 
 	"github.com/aztags/aztags/converters"
-	"github.com/aztags/aztags/internal/stored"
 	"github.com/aztags/aztags/tags"
 )
 
@@ -22,8 +21,9 @@ type oracle struct {
 	handedOver map[tagAt]bool       // by ignoring it, or making it initial, and not written since
 	rewrites   map[tagAt]bool       // that the manager saw in its own reply, and saved
 	unheard    map[tagAt]time.Time  // late writes of which the manager saved no answer
-	excused    map[tagAt]string
-	takenOver  map[tagAt]bool // other people's values of a wanted name, which the reply to a Merge showed as a rewrite
+	excused    map[tagAt]string     // until a clean write or an adoption
+	refused    map[tagAt]bool       // the last saved try had no effect
+	takenOver  map[tagAt]bool       // other people's values of a wanted name, which the reply to a Merge showed as a rewrite
 }
 
 type tagAt struct{ manager, id, name, value string }
@@ -34,7 +34,7 @@ type sentMerge struct {
 }
 
 func newOracle() oracle {
-	return oracle{map[string]time.Time{}, map[tagAt]bool{}, map[tagAt]bool{}, map[tagAt]time.Time{}, map[tagAt]string{}, map[tagAt]bool{}}
+	return oracle{map[string]time.Time{}, map[tagAt]bool{}, map[tagAt]bool{}, map[tagAt]time.Time{}, map[tagAt]string{}, map[tagAt]bool{}, map[tagAt]bool{}}
 }
 
 func (w *world) unsettled(id string) bool { return w.clock.Now().Before(w.lateUntil[id]) }
@@ -88,7 +88,9 @@ func (p *process) requireNoHarm(id string, before, after tags.Tags) {
 
 func (p *process) judgeWrite(id string, patch armresources.TagsPatchResource, before tags.Tags, reply armresources.TagsResource, err error) {
 	sent, fault := converters.MapToTags(patch.Properties.Tags), p.faults[id]
-	if !p.unsettled(id) {
+	if p.unsettled(id) {
+		p.requireNoHarm(id, before, p.ownEffect(id, *patch.Operation, sent, before))
+	} else {
 		p.requireNoHarm(id, before, p.az.Tags(id))
 	}
 	for name, value := range sent {
@@ -105,6 +107,9 @@ func (p *process) judgeWrite(id string, patch armresources.TagsPatchResource, be
 	if answer := (*azcore.ResponseError)(nil); errors.As(err, &answer) {
 		status = answer.StatusCode
 	}
+	for name, value := range sent {
+		p.maybeTaken[tagAt{p.m.name, id, strings.ToLower(name), value}] = status < 400 || status >= 500
+	}
 	if status >= 400 && status != 504 {
 		return
 	}
@@ -118,7 +123,7 @@ func (p *process) judgeWrite(id string, patch armresources.TagsPatchResource, be
 		}
 		for name, value := range sent {
 			merge := sentMerge{tagAt: tagAt{p.m.name, id, strings.ToLower(name), value}, late: late, answered: status != 504}
-			merge.afterRefusal = p.savedAsRefused(merge.tagAt)
+			merge.afterRefusal = p.refused[merge.tagAt]
 			if err == nil {
 				got, shown := tags.Tags(converters.MapToTags(reply.Properties.Tags)).Get(name)
 				old, wasRead := tags.Tags(p.reads[id]).Get(name)
@@ -136,10 +141,42 @@ func (p *process) judgeWrite(id string, patch armresources.TagsPatchResource, be
 	p.wrote = true
 }
 
-func (p *process) savedAsRefused(t tagAt) bool {
-	annotation, _ := (&rig{saved: p.saved}).scope().AnnotationJSON(stored.JournalKey(strings.ToLower(t.manager)))
-	journal, _ := stored.DecodeJournal(annotation)
-	return slices.Contains(journal[strings.ToLower(t.id)][t.name].Writes, stored.Write{Value: t.value, State: stored.Refused})
+// ownEffect returns what a patch alone would leave, where other writes may land along with it. It leaves out the names
+// of which Azure has shown the pass a stale value.
+func (p *process) ownEffect(id string, op armresources.TagsPatchOperation, sent, before tags.Tags) tags.Tags {
+	after := maps.Clone(before)
+	for name, value := range sent {
+		live, isLive := before.Get(name)
+		shown, isShown := tags.Tags(p.views[id]).Get(name)
+		switch {
+		case !isLive || p.views[id] != nil && (!isShown || shown != live):
+		case op == armresources.TagsPatchOperationMerge:
+			after.Merge(tags.Tags{name: value})
+		case value == live || value == "":
+			maps.DeleteFunc(after, func(other, _ string) bool { return strings.EqualFold(name, other) })
+		}
+	}
+	return after
+}
+
+// noteSaved takes in what a pass knows for good: the writes that had no effect, and the tags that it adopted.
+func (p *process) noteSaved(result tags.Result) {
+	id := result.Scope
+	for _, change := range result.Changes {
+		if change.New != nil && (change.Status == tags.StatusFailed || change.Status == tags.StatusHeld) {
+			t := tagAt{p.m.name, id, strings.ToLower(change.Name), *change.New}
+			p.refused[t] = !p.maybeTaken[t]
+		}
+	}
+	if p.m.yield || p.m.releasing || result.Outcome == tags.OutcomeSkipped || p.faults[p.group].Err != nil {
+		return
+	}
+	for name, want := range p.wanted(p.m, id) {
+		if value, ok := tags.Tags(p.reads[id]).Get(name); ok && value == want {
+			delete(p.excused, tagAt{p.m.name, id, name, value})
+			delete(p.handedOver, tagAt{p.m.name, id, name, value})
+		}
+	}
 }
 
 func (p *process) noteHandOvers() {
@@ -162,6 +199,9 @@ func (p *process) judgePass(report tags.Report, err error) {
 	skipped := map[string]bool{}
 	for _, result := range slices.Concat(report.Results, report.Pruned) {
 		skipped[result.Scope] = result.Outcome == tags.OutcomeSkipped
+		if !p.unsaved {
+			p.noteSaved(result)
+		}
 	}
 	for t, at := range p.unheard {
 		if now.Sub(at) > time.Hour {
@@ -191,6 +231,11 @@ func (p *process) judgePass(report tags.Report, err error) {
 		}
 		if !p.unsaved && !p.faults[merge.id].Drop {
 			delete(p.handedOver, merge.tagAt)
+			delete(p.excused, merge.tagAt)
+			delete(p.refused, merge.tagAt)
+		}
+		if !p.unsaved && !p.faults[merge.id].Drop && !merge.late && merge.answered {
+			delete(p.unheard, merge.tagAt)
 		}
 	}
 	for _, kind := range []error{tags.ErrPending, tags.ErrContested, tags.ErrLocked, tags.ErrDenied, tags.ErrInvalid, tags.ErrThrottled, tags.ErrNotFound} {
@@ -294,6 +339,7 @@ func (w *world) releaseAll() {
 
 func (w *world) requireReleased() {
 	for _, m := range w.managers {
+		m.releasing = true
 		if _, _, err := w.run(m, (*tags.Service).Release, mishap{}); err != nil {
 			panic(violation("not released: " + err.Error()))
 		}

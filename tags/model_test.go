@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -45,6 +46,12 @@ func (t *tally) add(what string) {
 
 // runHistory runs several worlds side by side, on one Azure and through one client.
 func runHistory(t *testing.T, seed uint64, count int, seen *tally, loseIntents bool) (broken violation) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { broken = runInBubble(t, seed, count, seen, loseIntents) })
+	return broken
+}
+
+func runInBubble(t *testing.T, seed uint64, count int, seen *tally, loseIntents bool) (broken violation) {
 	t.Helper()
 	rng := rand.New(rand.NewPCG(seed, 0))
 	clock := testclock.NewFakeClock(epoch)

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
@@ -60,6 +61,7 @@ type manager struct {
 	defaults, enforced map[string]string
 	inherit, ignore    []string
 	yield, prune       bool
+	releasing          bool
 }
 
 func newWorld(rng *rand.Rand, n int, az *fake.ARM, sdk *tags.AzureClient, clock *testclock.FakeClock, seen *tally) *world {
@@ -262,11 +264,14 @@ type process struct {
 	client tags.Client
 	m      *manager
 	mishap
+	mu               sync.Mutex // requests come from the pass's workers, and flushes from its caller
 	moments, flushes int
 	dead, unsaved    bool
 	changed          bool // an annotation
 	wrote            bool // with an effect, perhaps
 	reads            map[string]map[string]string
+	views            map[string]map[string]string // the latest read or reply
+	maybeTaken       map[tagAt]bool
 	merges           []sentMerge
 }
 
@@ -280,6 +285,8 @@ func (p *process) survives(moment string) bool {
 }
 
 func (p *process) GetAtScope(ctx context.Context, id string) (armresources.TagsResource, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if !p.survives("before a request") {
 		return armresources.TagsResource{}, errCrashed
 	}
@@ -289,11 +296,14 @@ func (p *process) GetAtScope(ctx context.Context, id string) (armresources.TagsR
 	}
 	if err == nil {
 		p.reads[id] = converters.MapToTags(reply.Properties.Tags)
+		p.views[id] = p.reads[id]
 	}
 	return reply, err
 }
 
 func (p *process) UpdateAtScope(ctx context.Context, id string, patch armresources.TagsPatchResource) (armresources.TagsResource, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if !p.survives("before a request") {
 		return armresources.TagsResource{}, errCrashed
 	}
@@ -301,6 +311,9 @@ func (p *process) UpdateAtScope(ctx context.Context, id string, patch armresourc
 	reply, err := p.client.UpdateAtScope(ctx, id, patch)
 	p.logf("  %s %s %v: error %t, now %s", *patch.Operation, id, converters.MapToTags(patch.Properties.Tags), err != nil, text(p.az.Tags(id)))
 	p.judgeWrite(id, patch, before, reply, err)
+	if err == nil {
+		p.views[id] = converters.MapToTags(reply.Properties.Tags)
+	}
 	if !p.survives("after a request") {
 		return armresources.TagsResource{}, errCrashed
 	}
@@ -321,13 +334,16 @@ type (
 )
 
 func (w *world) start(m *manager, mishap mishap) (*process, *tags.Service) {
-	p := &process{world: w, client: w.az, m: m, mishap: mishap, reads: map[string]map[string]string{}}
+	p := &process{world: w, client: w.az, m: m, mishap: mishap, reads: map[string]map[string]string{},
+		views: map[string]map[string]string{}, maybeTaken: map[tagAt]bool{}}
 	var client tags.Client = fakeProcess{p, w.az}
 	if w.sdk != nil {
 		p.client, client = w.sdk, sdkProcess{p, deeper{w.sdk}}
 	}
 	obj := &object{annotations: maps.Clone(w.saved)}
 	store := scope.OnObject(obj, func(context.Context) error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		if !p.survives("before a flush") {
 			return errCrashed
 		}
@@ -378,6 +394,8 @@ func (w *world) pass(m *manager, how func(*tags.Service, context.Context) (tags.
 
 func (w *world) release(m *manager, mishap mishap) {
 	w.logf("release")
+	m.releasing = true
+	defer func() { m.releasing = false }()
 	w.pass(m, (*tags.Service).Release, mishap)
 }
 
