@@ -1,13 +1,6 @@
 package tags
 
-import (
-	"fmt"
-	"maps"
-
-	"k8s.io/utils/ptr"
-
-	"github.com/aztags/aztags/internal/stored"
-)
+import "github.com/aztags/aztags/internal/tagset"
 
 // TagsChanged compares the tags last applied, those desired and those current.
 //
@@ -21,34 +14,12 @@ import (
 func TagsChanged(lastApplied map[string]any, desired map[string]string, current map[string]*string) (
 	changed bool, createOrUpdates, deletes map[string]string, annotation map[string]any,
 ) {
-	createOrUpdates, deletes = map[string]string{}, map[string]string{}
-	applied := len(desired) > 0 && len(lastApplied) == len(desired)
-	lives, wanted := index[*string]{tags: current}, index[string]{tags: desired}
-	for name, value := range desired {
-		live, ok := current[name]
-		if !ok {
-			live, ok = lives.get(name)
-		}
-		if !ok || ptr.Deref(live, "") != value {
-			createOrUpdates[name] = value
-		}
-		if applied {
-			last, isString := lastApplied[name].(string)
-			applied = isString && last == value
-		}
+	createOrUpdates, deletes, annotation = tagset.DiffAnnotation(lastApplied, desired, current)
+	if createOrUpdates == nil {
+		createOrUpdates = map[string]string{}
 	}
-	if applied {
-		// The steady state. A clone shares the boxed values, where a new map would allocate each.
-		return len(createOrUpdates) > 0, createOrUpdates, deletes, maps.Clone(lastApplied)
+	if deletes == nil {
+		deletes = map[string]string{}
 	}
-	for name, value := range lastApplied {
-		if _, ok := wanted.get(name); ok {
-			continue
-		}
-		deletes[name] = ""
-		if value != nil {
-			deletes[name] = fmt.Sprint(value)
-		}
-	}
-	return len(createOrUpdates)+len(deletes) > 0, createOrUpdates, deletes, stored.EncodeRecord(desired)
+	return len(createOrUpdates)+len(deletes) > 0, createOrUpdates, deletes, annotation
 }

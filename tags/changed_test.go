@@ -12,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/aztags/aztags/converters"
-	"github.com/aztags/aztags/internal/stored"
 	"github.com/aztags/aztags/tags"
 )
 
@@ -21,6 +20,14 @@ func seedProperties() {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
+}
+
+func asAnnotation(record map[string]string) map[string]any {
+	annotation := make(map[string]any, len(record))
+	for name, value := range record {
+		annotation[name] = value
+	}
+	return annotation
 }
 
 func TestTagsChanged(t *testing.T) {
@@ -37,11 +44,11 @@ func TestTagsChanged(t *testing.T) {
 		{"the exact spelling counts first", "", "a=1", "A=2 a=1", "", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			changed, merge, remove, annotation := tags.TagsChanged(stored.EncodeRecord(kv(c.last)), kv(c.want), converters.TagsToMap(kv(c.live)))
+			changed, merge, remove, annotation := tags.TagsChanged(asAnnotation(kv(c.last)), kv(c.want), converters.TagsToMap(kv(c.live)))
 			assert.Equal(t, c.merge+c.remove != "", changed)
 			assert.Equal(t, kv(c.merge), merge)
 			assert.Equal(t, kv(c.remove), remove)
-			assert.Equal(t, stored.EncodeRecord(kv(c.want)), annotation)
+			assert.Equal(t, asAnnotation(kv(c.want)), annotation)
 		})
 	}
 }
@@ -61,7 +68,7 @@ func TestTagsChangedTakesOddInput(t *testing.T) {
 
 func steady50() (map[string]any, map[string]string, map[string]*string) {
 	want := kv(numbered("name", 50))
-	return stored.EncodeRecord(want), want, converters.TagsToMap(want)
+	return asAnnotation(want), want, converters.TagsToMap(want)
 }
 
 func TestTagsChangedSteadyAllocations(t *testing.T) {
@@ -95,7 +102,7 @@ func TestPropertyTagsChangedIsPure(t *testing.T) {
 		if rapid.Bool().Draw(t, "steady") {
 			last = want
 		}
-		inLast, inWant, inLive := stored.EncodeRecord(last), maps.Clone(want), converters.TagsToMap(live)
+		inLast, inWant, inLive := asAnnotation(last), maps.Clone(want), converters.TagsToMap(live)
 		_, merge, remove, annotation := tags.TagsChanged(inLast, inWant, inLive)
 		for range 5 {
 			_, merge2, remove2, annotation2 := tags.TagsChanged(inLast, inWant, inLive)
@@ -104,7 +111,7 @@ func TestPropertyTagsChangedIsPure(t *testing.T) {
 			require.Equal(t, annotation, annotation2)
 			annotation2["x"], merge2["x"], remove2["x"] = "", "", ""
 		}
-		require.Equal(t, stored.EncodeRecord(last), inLast)
+		require.Equal(t, asAnnotation(last), inLast)
 		require.Equal(t, want, inWant)
 		require.Equal(t, live, converters.MapToTags(inLive))
 	})

@@ -2,11 +2,10 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"testing"
+	"time"
 
 	"github.com/aztags/aztags/converters"
-	"github.com/aztags/aztags/internal/stored"
 	"github.com/aztags/aztags/tags"
 )
 
@@ -27,37 +26,78 @@ func plainDiff(last map[string]any, desired map[string]string, current map[strin
 	return len(merge)+len(remove) > 0, merge, remove, annotation
 }
 
-func diff() row {
-	// Each map has strings of its own, as when they come from an annotation, a spec and a reply.
-	fifty := func() map[string]string {
+type diffFunc func(map[string]any, map[string]string, map[string]*string) (bool, map[string]string, map[string]string, map[string]any)
+
+// diffInput has strings of its own in each map, as when they come from an annotation, a spec and a reply.
+type diffInput struct {
+	last    map[string]any
+	desired map[string]string
+	current map[string]*string
+}
+
+func steadyInput(n int) diffInput {
+	numbered := func() map[string]string {
 		m := map[string]string{}
-		for i := range 50 {
+		for i := range n {
 			m[fmt.Sprint("tag-name-", i)] = fmt.Sprint("value-", i)
 		}
 		return m
 	}
-	last, desired, current := stored.EncodeRecord(fifty()), fifty(), converters.TagsToMap(fifty())
-	var runs [2][]testing.BenchmarkResult
-	for range repeats {
-		for i, compare := range []func(map[string]any, map[string]string, map[string]*string) (bool, map[string]string, map[string]string, map[string]any){
-			plainDiff, tags.TagsChanged,
-		} {
-			runs[i] = append(runs[i], testing.Benchmark(func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					compare(last, desired, current)
-				}
-			}))
+	in := diffInput{last: map[string]any{}, desired: numbered(), current: converters.TagsToMap(numbered())}
+	for name, value := range numbered() {
+		in.last[name] = value
+	}
+	return in
+}
+
+// changedInput has one tag added, one changed and one removed, beside three of other people's.
+func changedInput(n int) diffInput {
+	in := steadyInput(n)
+	delete(in.desired, "tag-name-0")
+	in.desired["tag-name-1"], in.desired[fmt.Sprint("tag-name-", n)] = "changed", "added"
+	for _, name := range []string{"CreatedBy", "cost-center", "ms-resource-usage"} {
+		in.current[name] = &name
+	}
+	return in
+}
+
+// callCost is what one call of a diffFunc spends.
+type callCost struct{ nanoseconds, allocations float64 }
+
+func (c callCost) String() string {
+	return fmt.Sprintf("%.0f ns, %.0f allocations", c.nanoseconds, c.allocations)
+}
+
+// compare lets the two take many short turns, so that a slow second of the machine counts against both.
+func (in diffInput) compare() (plain, ours callCost, times float64) {
+	const turns = 101
+	calls := 100_000 / len(in.desired)
+	var costs [2]callCost
+	var took [2][]time.Duration
+	diffs := [2]diffFunc{plainDiff, tags.TagsChanged}
+	for range turns {
+		for i, diff := range diffs {
+			start := time.Now()
+			for range calls {
+				diff(in.last, in.desired, in.current)
+			}
+			took[i] = append(took[i], time.Since(start))
 		}
 	}
-	for _, results := range runs {
-		slices.SortFunc(results, func(a, b testing.BenchmarkResult) int { return int(a.NsPerOp() - b.NsPerOp()) })
+	for i, diff := range diffs {
+		costs[i] = callCost{float64(median(took[i])) / float64(calls), testing.AllocsPerRun(100, func() { diff(in.last, in.desired, in.current) })}
 	}
-	plain, ours := runs[0][repeats/2], runs[1][repeats/2]
-	times := float64(plain.NsPerOp()) / float64(ours.NsPerOp())
-	return row{
-		"`TagsChanged`, 50 tags, steady", fmt.Sprintf("%d ns, %d allocations", plain.NsPerOp(), plain.AllocsPerOp()),
-		fmt.Sprintf("%d ns, %d allocations, %.1f times as fast", ours.NsPerOp(), ours.AllocsPerOp(), times),
-		"at most 10 allocations; 1.5 times as fast", ours.AllocsPerOp() <= 10 && times >= 1.5,
-	}
+	return costs[0], costs[1], costs[0].nanoseconds / costs[1].nanoseconds
+}
+
+func steadyDiff() row {
+	plain, ours, times := steadyInput(50).compare()
+	return row{"`TagsChanged`, 50 tags, steady", plain.String(), fmt.Sprintf("%s, %.1f times as fast", ours, times),
+		"at most 10 allocations; 1.5 times as fast", ours.allocations <= 10 && times >= 1.5}
+}
+
+func changedDiff(n int) row {
+	plain, ours, times := changedInput(n).compare()
+	return row{fmt.Sprintf("`TagsChanged`, %d tags, three changes", n), plain.String(), fmt.Sprintf("%s, %.2f times as fast", ours, times),
+		"no slower", times >= 1}
 }

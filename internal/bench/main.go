@@ -45,7 +45,8 @@ func run(only *regexp.Regexp, profile string) (allMet bool) {
 		run  func() row
 	}{
 		{"steady", steady}, {"drifted", drifted}, {"changed", changed}, {"cache", cached}, {"quota", underQuota}, {"strangers", amongStrangers},
-		{"scale-memory", func() row { return scale("memory") }}, {"scale-file", func() row { return scale("file") }}, {"diff", diff},
+		{"scale-memory", func() row { return scale("memory") }}, {"scale-file", func() row { return scale("file") }},
+		{"diff-steady", steadyDiff}, {"diff-5", func() row { return changedDiff(5) }}, {"diff-50", func() row { return changedDiff(50) }},
 	} {
 		if only.MatchString(c.name) {
 			r := c.run()

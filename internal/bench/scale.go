@@ -79,9 +79,10 @@ func scale(kind string) row {
 	}
 }
 
-func (s *size) median() float64 {
-	slices.Sort(s.times)
-	return s.times[len(s.times)/2].Seconds()
+func (s *size) median() float64 { return median(s.times).Seconds() }
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 // sample times some passes, each with the opening of its file.
