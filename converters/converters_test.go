@@ -1,9 +1,11 @@
 package converters_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,6 +42,34 @@ func TestLabelsToTags(t *testing.T) {
 	}
 }
 
+func TestLabelsThatClashLeaveTheRest(t *testing.T) {
+	got, err := converters.LabelsToTags(pairs{"app": "x", "App": "y", "APP": "z", "team": "t"})
+	assert.Equal(t, pairs{"team": "t"}, got)
+	require.ErrorContains(t, err, `"APP" and "App"`)
+	require.ErrorContains(t, err, `"APP" and "app"`)
+	requireInvalid(t, err)
+
+	many := pairs{}
+	for i := range 500 {
+		many[fmt.Sprint("a", i)], many[fmt.Sprint("A", i)] = "1", "2"
+	}
+	_, err = converters.LabelsToTags(many)
+	require.ErrorContains(t, err, "495 more pairs")
+
+	many["b"] = ""
+	got, err = converters.LabelsToTags(many)
+	assert.Nil(t, got)
+	require.ErrorContains(t, err, "limit of 1000")
+	requireInvalid(t, err)
+}
+
+func requireInvalid(t *testing.T, err error) {
+	t.Helper()
+	var invalid interface{ Invalid() bool }
+	require.ErrorAs(t, err, &invalid)
+	require.True(t, invalid.Invalid())
+}
+
 var goodText = map[string]pairs{
 	"":                                      {},
 	"a=1, b = x=y ,c=":                      {"a": "1", "b": "x=y", "c": ""},
@@ -50,6 +80,19 @@ var goodText = map[string]pairs{
 	`a=' x ', "b=c"="say ""hi""", d="1;e="`: {"a": " x ", "b=c": `say "hi"`, "d": "1;e="},
 	"a=1,A=1":                               {"a": "1"},
 	"v=1.10,on=true,x=null,k=YQ==":          {"v": "1.10", "on": "true", "x": "null", "k": "YQ=="},
+
+	"# Billing\n# owner=ops\nenv=prod":                                   {"env": "prod"},
+	"\uFEFF#\r\n  ## Bob's, a=1\r\n#Billing\r\n#=====\r\nb=2,\r\n#\tc=3": {"b": "2"},
+	"\"#owner\"=ops, env='prod # for now', a=\"x\n# y\"":                 {"#owner": "ops", "env": "prod # for now", "a": "x\n# y"},
+	`color=#fff, name=Build #5, meta={"a":1}`:                            {"color": "#fff", "name": "Build #5", "meta": `{"a":1}`},
+	"c = #fff, lang=C# 10, sign=#, room#=4":                              {"c": "#fff", "lang": "C# 10", "sign": "#", "room#": "4"},
+	`{a}=1, s={job="api"}, e=@{item()}, t={name}, tags={"a":1}`:          {"{a}": "1", "s": `{job="api"}`, "e": "@{item()}", "t": "{name}", "tags": `{"a":1}`},
+	"{}=1, [a]=2, b: c=3":                                                {"{}": "1", "[a]": "2", "b: c": "3"},
+
+	`{"team": "web", "query": "id=7"}`: {"team": "web", "query": "id=7"},
+	`{"query":"id=7"}`:                 {"query": "id=7"},
+	"\uFEFF# from az\r\n{\r\n  \"v\": 1.10,\r\n  \"on\": true,\r\n  \"\\u00e9\\\"\": \" x,y \"\r\n}\r\n# end": {"v": "1.10", "on": "true", `é"`: " x,y "},
+	" { }\n": {},
 }
 
 func TestParseTags(t *testing.T) {
@@ -66,26 +109,58 @@ func TestParseTagsNamesTheCause(t *testing.T) {
 		fmt.Fprintf(&many, "n%d=1,", i)
 	}
 	for text, cause := range (pairs{
-		"a=1;b=2":                    "semicolon",
-		"a=1; b = 2":                 "semicolon",
-		`a="1";b=2`:                  "separate pairs with commas",
-		"a;b=2":                      "semicolon",
-		"a=1 b=2":                    "second pair",
-		"a=1\tb=2":                   "second pair",
-		"a= b=2":                     "second pair",
-		"a":                          `"a" has no "="`,
-		"list=x,y":                   "quotes around a value that holds a comma",
-		"=1":                         "no name",
-		`a="1`:                       "never closed",
-		"a=“1”":                      "typographic",
-		"a=1,A=2":                    `"a" and "A" are one tag`,
-		"a\x00=\x001\x00":            "not UTF-8",
-		"a=\xe9":                     "not UTF-8",
-		many.String():                "limit of 1000 tags",
-		strings.Repeat(" ", 1<<20+1): "past the limit",
+		"#owner=ops":                    "may be a comment",
+		"// owner=ops":                  "may be a comment",
+		"a=1, # b=2":                    "may be a comment",
+		"env=prod # for now":            "may be a comment",
+		"env=prod\t## was=test":         "may be a comment",
+		"env= # none":                   "may be a comment",
+		`env="prod" # for now`:          "may be a comment",
+		"a=1\r\n\r\n# c\r\nb\r\n":       `line 4: "b" has no`,
+		`tags = { env = "test" }`:       "Terraform",
+		"tags = {\n  env = \"test\"\n}": "Terraform",
+		`common_tags={env="test"}`:      "Terraform",
+		`x = tomap({ env = "test" })`:   "Terraform",
+		`{ env = "test" }`:              "Terraform",
+		`{"env" = "test"}`:              "Terraform",
+		"tags: { env: 'test' }":         "Bicep",
+		"@{env=prod}":                   "PowerShell",
+		`-Tag @{"env"="prod"; "a"="b"}`: "PowerShell",
+		"$t = [ordered]@{env='prod'}":   "PowerShell",
+		"$t = @{\nenv='prod'\n}":        "PowerShell",
+		"env: prod":                     "YAML",
+		`"env": "prod"`:                 "braces around JSON",
+		`[{"q":"a=b"}]`:                 "JSON array",
+		`["a=b"]`:                       "JSON array",
+		`{"a": "1",}`:                   "not valid JSON",
+		`{"a": "x=1"`:                   "not valid JSON",
+		`{"a": "1"} {"b": "2"}`:         "follows the JSON object",
+		`{"tags": {"a": "1"}}`:          `"tags" is null, an array or an object`,
+		`{"a": null}`:                   `"a" is null`,
+		`{"a": "1", "a": "2"}`:          "one tag with two values",
+		`{" ": "1"}`:                    "blank",
+		`{"a": "\ud800"}`:               "broken character",
+		"a=1;b=2":                       "semicolon",
+		"a=1; b = 2":                    "semicolon",
+		`a="1";b=2`:                     "separate pairs with commas",
+		"a;b=2":                         "semicolon",
+		"a=1 b=2":                       "second pair",
+		"a=1\tb=2":                      "second pair",
+		"a= b=2":                        "second pair",
+		"a":                             `"a" has no "="`,
+		"list=x,y":                      "quotes around a value that holds a comma",
+		"=1":                            "no name",
+		`a="1`:                          "never closed",
+		"a=“1”":                         "typographic",
+		"a=1,A=2":                       `"a" and "A" are one tag`,
+		"a\x00=\x001\x00":               "not UTF-8",
+		"a=\xe9":                        "not UTF-8",
+		many.String():                   "limit of 1000 tags",
+		strings.Repeat(" ", 1<<20+1):    "past the limit",
 	}) {
 		_, err := converters.ParseTags(text)
 		require.ErrorContains(t, err, cause, "%.40q", text)
+		requireInvalid(t, err)
 	}
 }
 
@@ -98,6 +173,7 @@ func FuzzParseTags(f *testing.F) {
 		if err != nil {
 			require.Nil(t, got)
 			require.NotContains(t, err.Error(), "\n")
+			require.Less(t, len(err.Error()), 2048)
 			return
 		}
 		var quoted []string
@@ -108,6 +184,12 @@ func FuzzParseTags(f *testing.F) {
 		again, err := converters.ParseTags(strings.Join(quoted, ","))
 		require.NoError(t, err)
 		require.Equal(t, got, again)
+
+		if asJSON, err := json.Marshal(got); err == nil && !strings.ContainsRune(text, utf8.RuneError) {
+			again, err = converters.ParseTags(string(asJSON))
+			require.NoError(t, err)
+			require.Equal(t, got, again)
+		}
 	})
 }
 

@@ -1,6 +1,7 @@
 package converters
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,27 +12,40 @@ import (
 // LabelsToTags returns Kubernetes labels as tags. Each "/" in a key becomes "_", because Azure forbids it in a name
 // and allows every other character of a label key. Values are unchanged, and nil gives nil.
 //
-// Two keys that give one name, or names that differ only in case, are an error.
+// Keys that give one name, or names that differ only in case, can't be tags. They are all left out, and the other
+// labels are returned together with an error that names them. A pass that goes on with those deletes our tag of that
+// name, if we have set one. More than 1,000 labels are an error, with no tags.
 func LabelsToTags(labels map[string]string) (map[string]string, error) {
 	if labels == nil {
 		return nil, nil
 	}
 	if len(labels) > maxTags {
-		return nil, errors.Errorf("%d labels are past the limit of %d: pass only those that should be tags", len(labels), maxTags)
+		return nil, invalidError{errors.Errorf("%d labels are past the limit of %d: pass only those that should be tags", len(labels), maxTags)}
 	}
 	keys := slices.Sorted(maps.Keys(labels))
 	names := make([]string, 0, len(keys))
 	out := make(map[string]string, len(keys))
+	var clashes []string
 	for _, key := range keys {
 		name := strings.ReplaceAll(key, "/", "_")
 		if i := indexOfName(names, name); i >= 0 {
-			return nil, errors.Errorf("labels %q and %q are both the tag %q to Azure: rename one or leave it out", keys[i], key, name)
+			delete(out, names[i])
+			clashes = append(clashes, fmt.Sprintf("%.320q and %.320q are both the tag %.320q", keys[i], key, name))
+		} else {
+			out[name] = labels[key]
 		}
 		names = append(names, name)
-		out[name] = labels[key]
 	}
-	return out, nil
+	if len(clashes) == 0 {
+		return out, nil
+	}
+	if len(clashes) > maxClashesNamed {
+		clashes = append(clashes[:maxClashesNamed], fmt.Sprintf("%d more pairs are one tag", len(clashes)-maxClashesNamed))
+	}
+	return out, invalidError{errors.Errorf("labels %s to Azure: rename one or leave it out", strings.Join(clashes, ", and "))}
 }
+
+const maxClashesNamed = 5
 
 // maxTags is far above what a resource can hold, and keeps the search for clashing names quick.
 const maxTags = 1000

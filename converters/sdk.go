@@ -1,5 +1,8 @@
 // Package converters turns plain maps into the Azure SDK's tags and back, and reads tags from Kubernetes labels and
 // from text. It takes and gives plain maps, so any named tag type fits.
+//
+// Every error is about input that a person must mend. It has a method Invalid() bool that returns true, so
+// tags.IsPermanent is true for it, and tags.Reason is "Invalid".
 package converters
 
 import "k8s.io/utils/ptr"

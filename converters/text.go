@@ -1,7 +1,6 @@
 package converters
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,48 +10,101 @@ import (
 
 const (
 	maxTextBytes = 1 << 20
-	separators   = ",\r\n"
+	lineEnds     = "\r\n"
+	separators   = "," + lineEnds
 )
 
-// secondPair matches an unquoted value that holds what looks like another pair, as in "1;b=2" and "1 b=2".
-var secondPair = regexp.MustCompile(`;[^;=]*=|[\s\p{Z}][^\s\p{Z}=]+=`)
-
-// ParseTags reads name=value pairs that commas or line ends separate, such as `env=prod, list="x,y"`.
+// ParseTags reads name=value pairs that commas or line ends separate, such as `env=prod, list="x,y"`, or one flat JSON
+// object, such as `{"env": "prod"}`.
 //
 // Spaces around names and values, empty entries and a byte order mark are dropped. A value runs from the first "=" and
 // may be empty. Double or single quotes around a name or value keep all that is inside; double the quote to hold one.
+// A line that starts with "# " is a comment.
 //
 // Text that could mean two things is an error: a name with no "=", an unquoted value that seems to hold a second pair
-// ("a=1;b=2", "a=1 b=2"), typographic quotes, or one name with two values. So is more than 1 MiB or 1,000 tags.
+// ("a=1;b=2", "a=1 b=2"), what may be a comment ("#a=1", "a=1 # why"), a Terraform map, a PowerShell hashtable,
+// typographic quotes, or one name with two values. So is more than 1 MiB or 1,000 tags.
 func ParseTags(text string) (map[string]string, error) {
+	tags := tagList{values: map[string]string{}}
+	if err := tags.addText(text); err != nil {
+		return nil, invalidError{err}
+	}
+	return tags.values, nil
+}
+
+// tagList collects tags, under the first spelling of each name.
+type tagList struct {
+	names  []string
+	values map[string]string
+}
+
+func (l *tagList) add(name, value string) error {
+	switch i := indexOfName(l.names, name); {
+	case i >= 0 && l.values[l.names[i]] != value:
+		return errors.Errorf("%.80q and %.80q are one tag with two values: keep one", l.names[i], name)
+	case i < 0 && len(l.names) == maxTags:
+		return errors.Errorf("the text is past the limit of %d tags: pass only one resource's", maxTags)
+	case i < 0:
+		l.names = append(l.names, name)
+		l.values[name] = value
+	}
+	return nil
+}
+
+func (l *tagList) addText(text string) error {
 	if len(text) > maxTextBytes {
-		return nil, errors.Errorf("the text has %d bytes, past the limit of %d: pass only the tags", len(text), maxTextBytes)
+		return errors.Errorf("the text has %d bytes, past the limit of %d: pass only the tags", len(text), maxTextBytes)
 	}
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return nil, errors.New("the text is not UTF-8: save it as UTF-8")
+		return errors.New("the text is not UTF-8: save it as UTF-8")
 	}
-	out := map[string]string{}
-	var names []string
-	for {
-		text = strings.TrimLeftFunc(text, func(r rune) bool { return isPadding(r) || strings.ContainsRune(separators, r) })
-		if text == "" {
-			return out, nil
+	rest := skipToPair(text, true)
+	if jsonStart.MatchString(rest) {
+		return l.addJSON(rest)
+	}
+	for rest != "" {
+		name, value, after, err := cutPair(rest)
+		if err == nil {
+			err = l.add(name, value)
 		}
-		name, value, rest, err := cutPair(text)
 		if err != nil {
-			return nil, err
+			return withLine(err, text, len(text)-len(rest))
 		}
-		text = rest
-		switch i := indexOfName(names, name); {
-		case i >= 0 && out[names[i]] != value:
-			return nil, errors.Errorf("%q and %q are one tag with two values: keep one", names[i], name)
-		case i < 0 && len(names) == maxTags:
-			return nil, errors.Errorf("the text is past the limit of %d tags: pass only one resource's", maxTags)
-		case i < 0:
-			names = append(names, name)
-			out[name] = value
+		rest = skipToPair(after, false)
+	}
+	return nil
+}
+
+// withLine adds the number of the line at an offset, if the text has several.
+func withLine(err error, text string, offset int) error {
+	if !strings.ContainsAny(strings.TrimSpace(text), lineEnds) {
+		return err
+	}
+	before := text[:offset]
+	return errors.WithMessagef(err, "line %d", 1+strings.Count(before, "\n")+strings.Count(before, "\r")-strings.Count(before, "\r\n"))
+}
+
+// skipToPair drops padding, separators and comment lines.
+func skipToPair(text string, atLineStart bool) string {
+	for {
+		switch text = strings.TrimLeftFunc(text, isPadding); {
+		case text == "":
+			return ""
+		case strings.ContainsAny(text[:1], separators):
+			text, atLineStart = text[1:], text[0] != ','
+		case atLineStart && commentLine.MatchString(firstLine(text)):
+			text = text[len(firstLine(text)):]
+		default:
+			return text
 		}
 	}
+}
+
+func firstLine(text string) string {
+	if end := strings.IndexAny(text, lineEnds); end >= 0 {
+		return text[:end]
+	}
+	return text
 }
 
 func cutPair(text string) (name, value, rest string, err error) {
@@ -60,27 +112,25 @@ func cutPair(text string) (name, value, rest string, err error) {
 	if err != nil {
 		return "", "", "", errors.WithMessagef(err, "the name at %.40q", text)
 	}
-	rest, found := strings.CutPrefix(rest, "=")
+	raw, found := strings.CutPrefix(rest, "=")
+	if !quoted {
+		if err := checkBareName(name, found); err != nil {
+			return "", "", "", err
+		}
+	}
 	switch {
 	case !found:
 		return "", "", "", errors.Errorf(`%.80q has no "=": write name=value, and put quotes around a value that holds a comma`, name)
 	case strings.TrimSpace(name) == "":
 		return "", "", "", errors.Errorf("the pair at %.40q has no name: write name=value", text)
-	case !quoted && strings.Contains(name, ";"):
-		return "", "", "", errors.Errorf("the name %.80q holds a semicolon: separate pairs with commas, or put quotes around the name", name)
 	}
-	raw := rest
 	value, rest, quoted, err = cutField(raw, separators)
-	if err != nil {
-		return "", "", "", errors.WithMessagef(err, "the value of %q", name)
+	if err == nil && !quoted {
+		// A space after "=" alone, as in "a= b=2", ends an empty value; spaces on both sides of it are padding.
+		padded := strings.HasSuffix(text[:len(text)-len(raw)], " =")
+		err = checkBareValue(name, value, raw[:len(raw)-len(rest)], padded)
 	}
-	// A space after "=" alone, as in "a= b=2", ends an empty value; spaces on both sides of it are padding.
-	lopsided := !strings.HasSuffix(text[:len(text)-len(raw)], " =") && secondPair.MatchString(raw[:len(raw)-len(rest)])
-	if !quoted && (lopsided || secondPair.MatchString(value)) {
-		return "", "", "", errors.Errorf(`the value of %q seems to hold a second pair after a semicolon (";") or a space: `+
-			"separate pairs with commas, or put quotes around the value", name)
-	}
-	return name, value, rest, nil
+	return name, value, rest, errors.WithMessagef(err, "the value of %.80q", name)
 }
 
 // cutField splits off a name or value. The rest is empty or starts with one of the stop characters.
@@ -93,7 +143,7 @@ func cutField(text, stops string) (field, rest string, quoted bool, err error) {
 		field, rest, err = cutQuoted(text[1:], text[:1])
 		rest = strings.TrimLeftFunc(rest, isPadding)
 		if err == nil && rest != "" && !strings.ContainsAny(rest[:1], stops) {
-			err = errors.New("text follows its closing quote: separate pairs with commas, and double a quote that is part of the text")
+			err = afterQuoteError(rest[0])
 		}
 		return field, rest, true, err
 	}

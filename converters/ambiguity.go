@@ -1,0 +1,76 @@
+package converters
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+var (
+	// commentLine matches "# owner=ops", and what can be no pair: "#Billing", and a rule such as "#=====".
+	commentLine = regexp.MustCompile(`^#+([\s\p{Z}]|[^=]*$|[-=#]{3,}(\s|$))`)
+	// trailingComment matches "prod # for now", and neither "Build #5" nor "C# 10".
+	trailingComment = regexp.MustCompile(`[\s\p{Z}]#+([\s\p{Z}]|$)`)
+	// secondPair matches a value that holds what looks like another pair, as in "1;b=2" and "1 b=2".
+	secondPair = regexp.MustCompile(`;[^;=]*=|[\s\p{Z}][^\s\p{Z}=]+=`)
+	// hashtable matches `@{env=prod}` and its first line, and not the expression `@{variables('a')}`.
+	hashtable = regexp.MustCompile(`^(\[\w+\]\s*)?@\{\s*($|("[^"]*"|'[^']*'|[\w.-]+)\s*=)`)
+	// mapStart matches the start of any map in braces, `{env=prod}` too, which may be a tag's value.
+	mapStart = regexp.MustCompile(`^(\w+\()?\{\s*($|("[^"]*"|[\w.-]+)\s*=)`)
+	// terraformMap matches one that is spaced as in Terraform, `{ env = "test" }`, and not the selector `{job="api"}`.
+	terraformMap = regexp.MustCompile(`^(\w+\()?\{\s*("[^"]*"|[\w.-]+)\s+=`)
+)
+
+const (
+	commentAdvice = `put a comment on a line of its own, after "# "`
+	pairsAdvice   = "write name=value pairs with no braces, or one JSON object"
+)
+
+// checkBareName refuses a name with no quotes that was probably meant as something else.
+func checkBareName(name string, hasValue bool) error {
+	opensBrace := strings.Count(name, "{") > strings.Count(name, "}")
+	switch {
+	case strings.HasPrefix(name, "#") || strings.HasPrefix(name, "//"):
+		return errors.Errorf("%.80q may be a comment: %s, or put quotes around the name", name, commentAdvice)
+	case opensBrace && strings.Contains(name, "@{"):
+		return errors.Errorf("%.80q seems to start a PowerShell hashtable: %s", name, pairsAdvice)
+	case strings.HasPrefix(name, "[") && (opensBrace || name == "[" || strings.HasPrefix(name, `["`)):
+		return errors.Errorf("%.80q seems to start a JSON array: %s", name, pairsAdvice)
+	case opensBrace || !hasValue && strings.Contains(name, "{"):
+		return errors.Errorf("%.80q seems to start a Terraform map or a Bicep object: %s", name, pairsAdvice)
+	case !hasValue && strings.Contains(name+" ", ": "):
+		return errors.Errorf(`%.80q has no "=", and seems to be YAML: write name=value, and put quotes around a value that holds a comma`, name)
+	case hasValue && strings.Contains(name, ";"):
+		return errors.Errorf("the name %.80q holds a semicolon: separate pairs with commas, or put quotes around the name", name)
+	}
+	return nil
+}
+
+// checkBareValue does the same for a value. raw is the value with its outer spaces, and padded says that a space
+// stands before the "=".
+func checkBareValue(name, value, raw string, padded bool) error {
+	const orQuote = ", or put quotes around the value"
+	switch {
+	case trailingComment.MatchString(raw):
+		return errors.New(`what follows its "#" may be a comment: ` + commentAdvice + orQuote)
+	case hashtable.MatchString(value):
+		return errors.New("it seems to be a PowerShell hashtable: " + pairsAdvice + orQuote)
+	case terraformMap.MatchString(value) || strings.Contains(strings.ToLower(name), "tags") && mapStart.MatchString(value):
+		return errors.New("it seems to be a Terraform map: " + pairsAdvice + orQuote)
+	case secondPair.MatchString(value) || !padded && secondPair.MatchString(raw):
+		return errors.New(`it seems to hold a second pair after a semicolon (";") or a space: separate pairs with commas` + orQuote)
+	}
+	return nil
+}
+
+// afterQuoteError explains a character that follows a closing quote and is no separator.
+func afterQuoteError(next byte) error {
+	switch next {
+	case '#':
+		return errors.New("what follows its closing quote may be a comment: " + commentAdvice)
+	case ':':
+		return errors.New("a colon follows its closing quote: write name=value, or put braces around JSON")
+	}
+	return errors.New("text follows its closing quote: separate pairs with commas, and double a quote that is part of the text")
+}
