@@ -14,7 +14,11 @@ import (
 	"github.com/aztags/aztags/internal/fold"
 )
 
-const providerIDPrefix = "azure://"
+const (
+	providerIDPrefix = "azure://"
+	// maxBytes is several times what Azure's longest names add up to.
+	maxBytes = 8 << 10
+)
 
 // ID names a resource, resource group or subscription. The zero ID names nothing.
 type ID struct {
@@ -23,20 +27,29 @@ type ID struct {
 }
 
 // Parse accepts an ID in any case, with outer spaces, with or without its first or last slash, or behind "azure://".
+// It refuses one of more than 8 KiB, and what is pasted in place of one, such as a URL, a Windows path or two IDs.
 func Parse(text string) (ID, error) {
-	path := strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+	path := strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' })
 	if n := len(providerIDPrefix); len(path) >= n && strings.EqualFold(path[:n], providerIDPrefix) {
 		path = path[n:]
 	}
-	if !strings.HasPrefix(path, "/") {
+	rooted := strings.HasPrefix(path, "/")
+	if !rooted {
 		path = "/" + path
 	}
 	path = strings.TrimSuffix(path, "/")
 	if path == "" {
 		return ID{}, errors.New("the resource ID is empty")
 	}
-	if !utf8.ValidString(path) {
-		return ID{}, errors.New("the resource ID is not valid UTF-8")
+	if len(path) > maxBytes {
+		return ID{}, errors.Errorf("the resource ID has %d bytes, past the limit of %d", len(path), maxBytes)
+	}
+	if !utf8.ValidString(path) || strings.ContainsRune(path, 0) {
+		return ID{}, errors.New("the resource ID is not valid UTF-8 text")
+	}
+	key := fold.Key(path)
+	if err := checkPasted(key, rooted); err != nil {
+		return ID{}, err
 	}
 	count := 0
 	for segment := range strings.SplitSeq(path[1:], "/") {
@@ -48,7 +61,7 @@ func Parse(text string) (ID, error) {
 	if count%2 != 0 {
 		return ID{}, errors.New("the resource ID has a type with no name")
 	}
-	return ID{path: path, key: fold.Key(path)}, nil
+	return ID{path: path, key: key}, nil
 }
 
 // String returns the ID in the caller's spelling, with a first slash and no last one.

@@ -1,6 +1,8 @@
 package armid_test
 
 import (
+	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,4 +34,87 @@ func TestRefusals(t *testing.T) {
 		_, err := armid.Parse(text)
 		assert.Error(t, err, text)
 	}
+}
+
+const rg = "/subscriptions/s/resourceGroups/RG"
+
+var spellings = map[string]string{
+	rg:                                rg,
+	"\uFEFF " + rg + "/\u200B\r\n":    rg,
+	rg[1:]:                            rg,
+	"Azure://" + rg:                   rg,
+	"azure:/" + rg:                    rg,
+	"/sub/123/fake/scope":             "/sub/123/fake/scope",
+	"sub/123/fake/scope":              "/sub/123/fake/scope",
+	"/C:/x" + rg:                      "/C:/x" + rg,
+	"tenants/t" + rg:                  "/tenants/t" + rg,
+	rg + "/providers/X/a/my #1, 50%?": rg + "/providers/X/a/my #1, 50%?",
+	rg + "/providers/X/topics/t/subscriptions/s": rg + "/providers/X/topics/t/subscriptions/s",
+	"/a/" + strings.Repeat("b", 8189):            "/a/" + strings.Repeat("b", 8189),
+}
+
+func TestSpellings(t *testing.T) {
+	for text, want := range spellings {
+		id, err := armid.Parse(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, id.String())
+		assert.Equal(t, strings.ToLower(want), id.Key())
+	}
+}
+
+var causes = map[string]string{
+	rg + "\n" + rg:   "line end",
+	rg + "\r\n" + rg: "line end",
+	rg + "\r" + rg:   "line end",
+	rg + "\t" + rg:   "tab",
+	rg + "\twestus":  "tab",
+	rg + " " + rg:    "two IDs",
+	rg + "," + rg:    "two IDs",
+	rg + "; " + rg:   "two IDs",
+	"https://portal.azure.com/#@contoso.com/resource" + rg + "/overview": "URL",
+	"portal.azure.com/#@contoso.com/resource" + rg + "/overview":         "URL",
+	"#@contoso.com/resource" + rg:                                        "URL",
+	"HTTPS://management.azure.com" + rg:                                  "URL",
+	rg + "?api-version=2021-04-01":                                       "URL",
+	"C:/msys64" + rg:                                                     "Windows path",
+	"C:/Program Files/Git" + rg:                                          "Windows path",
+	strings.ReplaceAll("c:/msys64"+rg, "/", `\`):                         "Windows path",
+	`"` + rg + `"`:                    "quotes",
+	"[\n  \"" + rg + "\"\n]":          "brackets",
+	"id: " + rg:                       "text stands before",
+	"/\x00a\x00/\x00b\x00":            "UTF-8",
+	"/a/" + strings.Repeat("b", 8190): "past the limit of 8192",
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	for text, cause := range causes {
+		_, err := armid.Parse(text)
+		assert.ErrorContains(t, err, cause, "%.100q", text)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seeds := range []map[string]string{spellings, causes} {
+		for text := range seeds {
+			f.Add(text[:min(len(text), 200)])
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		id, err := armid.Parse(text)
+		if err != nil {
+			require.Zero(t, id)
+			return
+		}
+		// The last slash keeps a name's trailing space.
+		again, err := armid.Parse(id.String() + "/")
+		require.NoError(t, err)
+		require.Equal(t, id, again)
+
+		u, err := url.Parse("https://arm.invalid" + id.Escaped())
+		require.NoError(t, err)
+		require.Equal(t, id.String(), u.ResolveReference(u).Path)
+		require.True(t, strings.EqualFold(id.String(), id.Key()))
+		require.True(t, strings.HasPrefix(id.String(), id.Parent().String()))
+		require.True(t, strings.EqualFold(id.Parent().String(), id.Parent().Key()))
+	})
 }
