@@ -19,10 +19,10 @@ func (l *loop) connectFake() (disconnect func() error, err error) {
 	say(l.stderr, "loop: running on the embedded fake; -azure runs on Azure\n")
 	az := fake.New(fake.WithLatency(20*time.Millisecond, 20*time.Millisecond))
 	ids := slices.Clone(l.resources)
-	if l.group != "" {
-		az.Put(l.group, nil)
+	for _, group := range l.groups {
+		az.Put(group, nil)
 		for i := range l.fakeResources {
-			ids = append(ids, fmt.Sprintf("%s/providers/Microsoft.Compute/disks/disk%d", strings.TrimRight(strings.TrimSpace(l.group), "/"), i+1))
+			ids = append(ids, fmt.Sprintf("%s/providers/Microsoft.Compute/disks/disk%d", strings.TrimRight(strings.TrimSpace(group), "/"), i+1))
 		}
 	}
 	seed := tags.Tags{"backup": "daily"}

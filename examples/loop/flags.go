@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -16,7 +15,8 @@ import (
 const usage = `Loop keeps tags on Azure resources. Without -azure it runs on an embedded fake.
 
 Usage:
-  loop (-resource ID ... | -group ID) (-tags TEXT | -tags-file FILE | -release) [flags]
+  loop (-resource ID ... | -resources-file FILE | -group ID ...)
+       (-tags TEXT | -tags-file FILE | -release) [flags]
 
 Exit codes:
     0  every resource is right or skipped, a dry run met no error, or Ctrl-C came between passes
@@ -29,8 +29,9 @@ Flags:
 `
 
 type settings struct {
-	resources                    []string
-	group, state, cluster, cloud string
+	input                        io.Reader // what the file "-" is
+	resources, groups            []string
+	state, cluster, cloud        string
 	tags                         tags.Tags // nil: not given
 	dryRun, json, release, prune bool
 	azure                        bool
@@ -41,13 +42,11 @@ type settings struct {
 func newFlagSet(s *settings) *flag.FlagSet {
 	flags := flag.NewFlagSet("loop", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.Func("resource", "the `ID` of a resource, group or subscription to tag; may be repeated", func(id string) error {
-		s.resources = append(s.resources, id)
-		return nil
-	})
-	flags.StringVar(&s.group, "group", "", "tag every resource in the resource group with this `ID`")
+	flags.Func("resource", "the `ID` of a resource, group or subscription to tag; may be repeated", appendTo(&s.resources))
+	flags.Func("resources-file", "a `file` of IDs, one a line, as from: az resource list --query \"[].id\" -o tsv; - is standard input", s.addResourcesFile)
+	flags.Func("group", "tag every resource in the resource group with this `ID`; may be repeated", appendTo(&s.groups))
 	flags.Func("tags", "the wanted tags as `text`, such as 'env=prod,team=web'; '' removes all of ours", s.addTags)
-	flags.Func("tags-file", "a `file` of wanted tags, one name=value a line", s.addTagsFile)
+	flags.Func("tags-file", "a `file` of wanted tags, one name=value a line, or a JSON object", s.addTagsFile)
 	flags.StringVar(&s.state, "state", "", "the `file` that remembers which tags are ours; needed with -azure")
 	flags.StringVar(&s.cluster, "cluster", "", "touch only resources that carry the ownership marker of this `name`")
 	flags.BoolVar(&s.dryRun, "dry-run", false, "show what would change, and change nothing")
@@ -56,8 +55,8 @@ func newFlagSet(s *settings) *flag.FlagSet {
 	flags.BoolVar(&s.release, "release", false, "remove our tags; with -interval, try until that is done")
 	flags.BoolVar(&s.prune, "prune", false, "also remove our tags from resources that earlier runs with -prune named")
 	flags.BoolVar(&s.azure, "azure", false, "run on Azure, with azidentity's default credential")
-	flags.StringVar(&s.cloud, "cloud", "", "with -azure, this `cloud`: AzureChinaCloud or AzureUSGovernmentCloud")
-	flags.IntVar(&s.fakeResources, "fake-resources", 3, "how many resources the fake's -group holds")
+	flags.StringVar(&s.cloud, "cloud", "", "with -azure, this `cloud`: AzureCloud, AzureChinaCloud or AzureUSGovernment")
+	flags.IntVar(&s.fakeResources, "fake-resources", 3, "how many resources each -group of the fake holds")
 	return flags
 }
 
@@ -68,17 +67,21 @@ func printUsage(w io.Writer) {
 	flags.PrintDefaults()
 }
 
-func parseFlags(args []string) (*settings, error) {
-	s := &settings{}
+func parseFlags(args []string, stdin io.Reader) (*settings, error) {
+	s := &settings{input: stdin}
 	flags := newFlagSet(s)
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
+	if strings.Join(s.groups, "") == "" {
+		s.groups = nil // a script's unset variable
+	}
+	_, knownCloud := cloudNamed(s.cloud)
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("%q is no flag: put quotes around a value that holds spaces", flags.Arg(0))
-	case (len(s.resources) == 0) == (s.group == ""):
-		return nil, errors.New("give either -resource or -group")
+	case (len(s.resources) == 0) == (len(s.groups) == 0):
+		return nil, errors.New("give either -resource or -group; -resources-file counts as -resource")
 	case s.tags == nil && !s.release:
 		return nil, errors.New("give -tags, -tags-file or -release")
 	case s.release && s.dryRun:
@@ -87,6 +90,8 @@ func parseFlags(args []string) (*settings, error) {
 		return nil, errors.New("-azure needs -state, or no later run would know which tags are ours")
 	case s.cloud != "" && !s.azure:
 		return nil, errors.New("-cloud needs -azure")
+	case !knownCloud:
+		return nil, fmt.Errorf("the cloud %q is unknown: use AzureCloud, AzureChinaCloud or AzureUSGovernment", s.cloud)
 	case s.interval < 0 || s.interval > 0 && s.interval < time.Second:
 		return nil, errors.New("-interval must be 1s or more")
 	case s.fakeResources < 0 || s.fakeResources > 100_000:
@@ -98,6 +103,9 @@ func parseFlags(args []string) (*settings, error) {
 // addTags lets a later flag win over an earlier one.
 func (s *settings) addTags(text string) error {
 	parsed, err := converters.ParseTags(text)
+	if err == nil && len(parsed) == 0 && strings.Contains(text, "#") {
+		return errors.New("the text is only a comment: to remove all of our tags, use -release")
+	}
 	if s.tags == nil {
 		s.tags = tags.Tags{}
 	}
@@ -106,18 +114,29 @@ func (s *settings) addTags(text string) error {
 }
 
 func (s *settings) addTagsFile(path string) error {
-	file, err := os.Open(path)
+	text, err := s.readText(path, maxTagsFile)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }()
-	const pastParserLimit = 1<<20 + 1
-	text, err := io.ReadAll(io.LimitReader(file, pastParserLimit))
+	if parsed, err := converters.ParseTags(text); err == nil && len(parsed) == 0 {
+		return errors.New("the file is empty of tags: to remove all of ours, use -release")
+	}
+	return s.addTags(text)
+}
+
+func (s *settings) addResourcesFile(path string) error {
+	text, err := s.readText(path, maxResourcesFile)
 	if err != nil {
 		return err
 	}
-	if strings.Trim(string(text), " \t\r\n\uFEFF") == "" {
-		return errors.New("the file is empty: to remove all of our tags, use -release")
+	ids, err := parseResources(text)
+	s.resources = append(s.resources, ids...)
+	return err
+}
+
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		*list = append(*list, value)
+		return nil
 	}
-	return s.addTags(string(text))
 }

@@ -16,8 +16,10 @@ import (
 
 type loop struct {
 	*settings
+	stdin          io.Reader
 	stdout, stderr io.Writer
 	showProgress   bool
+	colour         bool
 	clock          clock.Clock
 
 	store   *scope.Store
@@ -85,21 +87,18 @@ func (l *loop) print(report tags.Report) error {
 	if l.json {
 		return json.NewEncoder(l.stdout).Encode(report)
 	}
-	_, err := fmt.Fprintln(l.stdout, report)
+	diff := report.String()
+	if l.colour {
+		diff = coloured(diff)
+	}
+	_, err := fmt.Fprintln(l.stdout, diff)
 	return err
 }
 
-// service lists the group anew for each pass, so that new resources get their tags.
 func (l *loop) service(ctx context.Context) (*tags.Service, error) {
-	ids := l.resources
-	if l.group != "" {
-		listed, err := tags.ListResources(ctx, l.client, l.group)
-		if err != nil {
-			return nil, err
-		}
-		for _, resource := range listed {
-			ids = append(ids, resource.ID)
-		}
+	ids, err := l.selected(ctx)
+	if err != nil {
+		return nil, err
 	}
 	specs := make([]tags.TagsSpec, len(ids))
 	for i, id := range ids {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/term"
 	"k8s.io/utils/clock"
 
 	"github.com/aztags/aztags/scope"
@@ -29,14 +30,16 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A later Ctrl-C kills. One that comes at once does not, because wrappers such as timeout send their signal twice.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
-	info, err := os.Stderr.Stat()
-	onTerminal := err == nil && info.Mode()&os.ModeCharDevice != 0
-	os.Exit(run(ctx, os.Args[1:], &loop{stdout: os.Stdout, stderr: os.Stderr, showProgress: onTerminal, clock: clock.RealClock{}}))
+	os.Exit(run(ctx, os.Args[1:], &loop{
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, clock: clock.RealClock{},
+		showProgress: term.IsTerminal(int(os.Stderr.Fd())),
+		colour:       wantsColour(term.IsTerminal(int(os.Stdout.Fd()))),
+	}))
 }
 
 func run(ctx context.Context, args []string, l *loop) (code int) {
 	var err error
-	if l.settings, err = parseFlags(args); errors.Is(err, flag.ErrHelp) {
+	if l.settings, err = parseFlags(args, l.stdin); errors.Is(err, flag.ErrHelp) {
 		printUsage(l.stdout)
 		return exitOK
 	} else if err != nil {
