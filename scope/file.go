@@ -20,8 +20,9 @@ const maxFileBytes = 256 << 20
 
 var errChanged = fmt.Errorf("%w: something else has changed it since it was opened, so it is not overwritten: open it again", tags.ErrConflict)
 
-// OpenFile returns a Store in a JSON file, which the first flush creates. Each flush replaces the file atomically and
-// syncs it. Until Close, a lock on path+".lock" gives any other opener an error.
+// OpenFile returns a Store in a JSON file, which the first flush creates. Each flush syncs a new file and renames
+// it over the old one, which is atomic except on Windows. Until Close, a lock on path+".lock" gives any other opener an
+// error.
 //
 // A file that is damaged, of a newer version, or larger than 256 MiB is an error, and is never overwritten.
 func OpenFile(path string) (*Store, error) {
