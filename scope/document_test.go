@@ -93,9 +93,9 @@ func save(t *testing.T, store *scope.Store, key, value string) error {
 	return over(store).Flush(t.Context())
 }
 
-func stored(t *testing.T, doc scope.Document, key string) any {
+func storedUnderA(t *testing.T, doc scope.Document) any {
 	t.Helper()
-	return get(t, over(openDocument(t, doc)), key)["x"]
+	return get(t, over(openDocument(t, doc)), "a")["x"]
 }
 
 func TestRow(t *testing.T) {
@@ -183,7 +183,7 @@ func TestAnOutageIsNoConflict(t *testing.T) {
 	require.ErrorIs(t, over(store).Flush(t.Context()), errOutage)
 	doc.down = false
 	require.NoError(t, over(store).Flush(t.Context()))
-	assert.Equal(t, "1", stored(t, doc, "a"))
+	assert.Equal(t, "1", storedUnderA(t, doc))
 }
 
 func TestASaveWhoseReplyWasLostIsOurOwn(t *testing.T) {
@@ -195,7 +195,7 @@ func TestASaveWhoseReplyWasLostIsOurOwn(t *testing.T) {
 		require.ErrorIs(t, save(t, store, "a", lost), errOutage)
 		doc.loseReply = false
 		require.NoError(t, save(t, store, "a", "1"))
-		assert.Equal(t, "1", stored(t, doc, "a"))
+		assert.Equal(t, "1", storedUnderA(t, doc))
 	}
 }
 
@@ -206,7 +206,7 @@ func TestALostReplyDoesNotExcuseSomeoneElsesSave(t *testing.T) {
 	doc.loseReply = false
 	require.NoError(t, save(t, openDocument(t, doc), "a", "theirs"))
 	require.ErrorIs(t, over(store).Flush(t.Context()), tags.ErrConflict)
-	assert.Equal(t, "theirs", stored(t, doc, "a"))
+	assert.Equal(t, "theirs", storedUnderA(t, doc))
 }
 
 func TestCloseSavesADocument(t *testing.T) {
@@ -216,5 +216,5 @@ func TestCloseSavesADocument(t *testing.T) {
 	require.NoError(t, store.Close())
 	require.NoError(t, store.Close())
 	require.ErrorContains(t, over(store).Flush(t.Context()), "closed")
-	assert.Equal(t, "1", stored(t, doc, "a"))
+	assert.Equal(t, "1", storedUnderA(t, doc))
 }
