@@ -3,7 +3,9 @@ package tagset
 import (
 	"fmt"
 	"maps"
+	"math/bits"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/aztags/aztags/internal/fold"
@@ -38,9 +40,78 @@ func DiffAnnotation(lastApplied map[string]any, desired map[string]string, live 
 func diffMaps[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, next map[string]any) (
 	merges, deletes map[string]string,
 ) {
+	if len(desired) <= diffFew {
+		return diffByWalks(lastApplied, desired, live, next)
+	}
+	return diffByLookups(lastApplied, desired, live, next)
+}
+
+// diffFew is the most desired tags that diffByWalks takes: one for each bit of a byte.
+const diffFew = 8
+
+// diffByWalks walks each map once, and hashes no name that is unchanged. For few tags that beats lookups.
+func diffByWalks[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, next map[string]any) (
+	merges, deletes map[string]string,
+) {
+	var tags [diffFew]struct {
+		name, value string
+		spelling    string // the one that counts in live
+		// Whether lastApplied has this very tag, live has its name, and live has its value.
+		applied, found, right bool
+	}
+	var byEnding [256]uint8 // a bit for each of tags
+	n := 0
+	for name, value := range desired {
+		tags[n].name, tags[n].value = name, value
+		byEnding[diffEnding(name)] |= 1 << n
+		n++
+	}
+	for name, last := range lastApplied {
+		exact, wanted := false, false
+		for set := byEnding[diffEnding(name)]; set != 0; set &= set - 1 {
+			tag := &tags[bits.TrailingZeros8(set)]
+			if tag.name == name {
+				exact, wanted, tag.applied = true, true, diffIs(last, tag.value)
+				break
+			}
+			wanted = wanted || strings.EqualFold(tag.name, name)
+		}
+		if !exact {
+			delete(next, name)
+		}
+		if !wanted {
+			deletes = diffPut(deletes, name, diffPrint(last))
+		}
+	}
+	for name, value := range live {
+		for set := byEnding[diffEnding(name)]; set != 0; set &= set - 1 {
+			tag := &tags[bits.TrailingZeros8(set)]
+			if tag.name == name || strings.EqualFold(tag.name, name) && (!tag.found || tag.spelling != tag.name && name < tag.spelling) {
+				tag.found, tag.spelling, tag.right = true, name, diffText(value) == tag.value
+			}
+		}
+	}
+	for i := range n {
+		tag := &tags[i]
+		if !tag.right {
+			merges = diffPut(merges, tag.name, tag.value)
+		}
+		if !tag.applied && next != nil {
+			next[tag.name] = tag.value
+		}
+	}
+	return merges, deletes
+}
+
+// diffByLookups walks only desired while each name is found in its exact spelling.
+func diffByLookups[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, next map[string]any) (
+	merges, deletes map[string]string,
+) {
 	dropped := len(lastApplied) // those that desired does not have in the same spelling
+	var endings [256]bool
 	inLive := diffFinder[L]{tags: live}
 	for name, value := range desired {
+		endings[diffEnding(name)] = true
 		current, ok := live[name]
 		if !ok {
 			current, ok = inLive.otherSpelling(name)
@@ -52,7 +123,7 @@ func diffMaps[A any, L string | *string](lastApplied map[string]A, desired map[s
 		if ok {
 			dropped--
 		}
-		if text, isString := any(last).(string); next != nil && (!isString || text != value) {
+		if next != nil && (!ok || !diffIs(last, value)) {
 			next[name] = value
 		}
 	}
@@ -65,7 +136,7 @@ func diffMaps[A any, L string | *string](lastApplied map[string]A, desired map[s
 			continue
 		}
 		delete(next, name)
-		if _, ok := inDesired.otherSpelling(name); !ok {
+		if !endings[diffEnding(name)] || !inDesired.hasOtherSpelling(name) {
 			deletes = diffPut(deletes, name, diffPrint(last))
 		}
 		if dropped--; dropped == 0 {
@@ -81,6 +152,11 @@ func diffPut(tags map[string]string, name, value string) map[string]string {
 	}
 	tags[name] = value
 	return tags
+}
+
+func diffIs[A any](value A, want string) bool {
+	text, ok := any(value).(string)
+	return ok && text == want
 }
 
 func diffText[L string | *string](value L) string {
@@ -112,8 +188,9 @@ type diffFinder[V any] struct {
 func (f *diffFinder[V]) otherSpelling(name string) (value V, ok bool) {
 	var first string
 	if f.scans++; f.scans <= diffScans {
+		ending := diffEnding(name)
 		for other := range f.tags {
-			if diffSameName(name, other) && (!ok || other < first) {
+			if diffEnding(other) == ending && strings.EqualFold(name, other) && (!ok || other < first) {
 				first, ok = other, true
 			}
 		}
@@ -124,6 +201,11 @@ func (f *diffFinder[V]) otherSpelling(name string) (value V, ok bool) {
 		value = f.tags[first]
 	}
 	return value, ok
+}
+
+func (f *diffFinder[V]) hasOtherSpelling(name string) bool {
+	_, ok := f.otherSpelling(name)
+	return ok
 }
 
 func (f *diffFinder[V]) folded() map[string]string {
@@ -139,12 +221,22 @@ func (f *diffFinder[V]) folded() map[string]string {
 	return f.spellings
 }
 
-// diffSameName is strings.EqualFold with a look at the last bytes first, because names often share a long prefix.
-func diffSameName(a, b string) bool {
-	if a == "" || b == "" {
-		return a == b
+// diffEnding is a cheap hash of a name's last two bytes, and the same for all its spellings.
+func diffEnding(name string) byte {
+	n := len(name)
+	if n < 2 || diffFolded[name[n-1]] == 0 {
+		return 0
 	}
-	const caseBit = 'a' - 'A'
-	x, y := a[len(a)-1], b[len(b)-1]
-	return (x|y >= utf8.RuneSelf || x|caseBit == y|caseBit) && strings.EqualFold(a, b)
+	return diffFolded[name[n-1]] + 11*diffFolded[name[n-2]]
 }
+
+// diffFolded has each ASCII character in lower case. It has 0 for other bytes, and for k and s, which the Kelvin sign
+// and the long s spell too.
+var diffFolded = func() (table [256]byte) {
+	for c := range rune(utf8.RuneSelf) {
+		if lower := unicode.ToLower(c); lower != 'k' && lower != 's' {
+			table[c] = byte(lower)
+		}
+	}
+	return table
+}()

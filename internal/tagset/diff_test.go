@@ -52,9 +52,9 @@ func TestDiffKeepsItsContract(t *testing.T) {
 		}
 		return annotation
 	}
-	for range 1000 {
-		most := 1 + rng.IntN(6*diffScans)
-		lastApplied, desired, live := some(most), some(most), some(most)
+	for range 2000 {
+		most := 1 + rng.IntN(5*diffScans)
+		lastApplied, desired, live := some(2*most), some(most), some(2*most)
 		wantMerges, wantDeletes := diffByDefinition(lastApplied, desired, live)
 		want := []map[string]string{wantMerges, wantDeletes}
 
