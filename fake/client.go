@@ -15,7 +15,10 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const tagsSuffix = "/providers/Microsoft.Resources/tags/default"
+const (
+	tagsSuffix = "/providers/Microsoft.Resources/tags/default"
+	noHost     = "arm.invalid" // in the URLs that the Go methods show
+)
 
 // GetAtScope is GET on the Tags API.
 func (a *ARM) GetAtScope(ctx context.Context, scope string) (armresources.TagsResource, error) {
@@ -86,10 +89,11 @@ func (a *ARM) callTags(ctx context.Context, method string, req request) (armreso
 		err = runtime.UnmarshalAsJSON(ans.response(nil), &out)
 		return out, err
 	}
-	return ans.document(), nil
+	return ans.tagsDocument(), nil
 }
 
 func (a *ARM) call(ctx context.Context, method, path string, req request) (answer, error) {
+	req.endpoint = "https://" + noHost
 	ans, err := a.handle(ctx, req)
 	switch own := (*Error)(nil); {
 	case err != nil:
@@ -106,7 +110,7 @@ func (a *ARM) call(ctx context.Context, method, path string, req request) (answe
 }
 
 func responseError(method, path string, ans answer) error {
-	return runtime.NewResponseError(ans.response(&http.Request{Method: method, URL: &url.URL{Scheme: "https", Host: "arm.invalid", Path: path}}))
+	return runtime.NewResponseError(ans.response(&http.Request{Method: method, URL: &url.URL{Scheme: "https", Host: noHost, Path: path}}))
 }
 
 func (ans answer) response(to *http.Request) *http.Response {
@@ -117,7 +121,7 @@ func (ans answer) response(to *http.Request) *http.Response {
 	}
 }
 
-func (ans answer) document() armresources.TagsResource {
+func (ans answer) tagsDocument() armresources.TagsResource {
 	return armresources.TagsResource{
 		ID: ptr.To(ans.id + tagsSuffix), Name: ptr.To("default"), Type: ptr.To("Microsoft.Resources/tags"),
 		Properties: &armresources.Tags{Tags: sdkTags(ans.tags)},

@@ -1,8 +1,9 @@
 // Package fake is a stateful Azure Resource Manager for tests of code that handles tags.
 //
-// One state lies behind two doors. An [ARM] is a tags.Client and tags.Lister, for tests in process, and an
-// http.Handler, for the real SDK and for clients in other languages: see [ARM.Serve]. Both keep Azure's rules, and
-// give its errors as *azcore.ResponseError.
+// An [ARM] holds one state, and there are two ways to reach it. Its Go methods make it a tags.Client and tags.Lister.
+// Over HTTP it serves the real SDK and clients in other languages, on loopback ([ARM.Serve]) or in process ([ARM.Do]),
+// and there it also creates, reads, updates and deletes whole resources. Both ways keep Azure's rules, and a Go client
+// gets Azure's errors as *azcore.ResponseError.
 //
 // A test seeds resources with [ARM.Put], edits tags as an outsider with [ARM.SetTag], and looks at [ARM.Tags] and
 // [ARM.Calls]. [ARM.Inject], [ARM.Lock] and [ARM.AddPolicy] make the fake misbehave as Azure does.
@@ -35,6 +36,8 @@ type ARM struct {
 	sequence    int                           // of the newest fault or guard
 	buckets     map[string]*bucket            // nil: no quota
 	calls       []Call
+	operations  []*operation // by the number in their URL
+	deleting    []*resource  // those with a delayed DELETE
 }
 
 // New returns an ARM with no resources.
@@ -49,10 +52,20 @@ func New(opts ...Option) *ARM {
 	return a
 }
 
+// lock takes a.mu, and lands the delayed deletions that are due. Other writes can wait until their own resource is
+// looked at, but a deletion also changes the resources inside it.
+func (a *ARM) lock() {
+	a.mu.Lock()
+	a.deleting = slices.DeleteFunc(a.deleting, func(r *resource) bool {
+		a.land(r, false)
+		return len(r.pending) == 0
+	})
+}
+
 // Op is a kind of request.
 type Op string
 
-// The operations.
+// The requests of the Tags API, and listings.
 const (
 	OpGet     Op = "Get"
 	OpMerge   Op = "Merge"
@@ -62,9 +75,21 @@ const (
 	OpList    Op = "List"    // one page
 )
 
-func (op Op) reads() bool { return op == OpGet || op == OpList }
+// The requests that are served over HTTP alone.
+const (
+	OpGetResource    Op = "GetResource" // GET or HEAD of a resource or group
+	OpPutResource    Op = "PutResource"
+	OpPatchResource  Op = "PatchResource"
+	OpDeleteResource Op = "DeleteResource"
+	OpPoll           Op = "Poll" // GET of the URL that a delayed write named; its scope is that write's
+)
 
-// Call is one request that came through either door.
+func (op Op) reads() bool { return op == OpGet || op == OpList || op == OpGetResource || op == OpPoll }
+
+// setsBody reports whether a request carries a resource's body.
+func (op Op) setsBody() bool { return op == OpPutResource || op == OpPatchResource }
+
+// Call is one request, by a Go method or over HTTP.
 type Call struct {
 	Op Op
 	// Scope is the resource, or for a listing its group or subscription.
@@ -77,7 +102,7 @@ type Call struct {
 
 // Calls returns the requests so far, in order.
 func (a *ARM) Calls() []Call {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
 	calls := slices.Clone(a.calls)
 	for i := range calls {
@@ -88,7 +113,7 @@ func (a *ARM) Calls() []Call {
 
 // ResetCalls forgets the requests so far.
 func (a *ARM) ResetCalls() {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
 	a.calls = nil
 }
@@ -96,18 +121,18 @@ func (a *ARM) ResetCalls() {
 // Put creates a resource, with its group and subscription, or replaces its tags. Like the other methods that act as an
 // outsider, it is no call, and no rule, lock or policy applies.
 func (a *ARM) Put(id string, tags map[string]string) {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
 	next := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(tags)) {
 		setTag(next, name, tags[name], KeepOldSpelling)
 	}
-	a.edit(a.create(cleanID(id)), next)
+	a.seed(cleanID(id), next)
 }
 
 // Tags returns a copy of a resource's tags, or nil if it does not exist. It is never stale.
 func (a *ARM) Tags(id string) map[string]string {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
 	if r := a.lookup(cleanID(id)); r != nil {
 		return maps.Clone(r.tags)
@@ -126,7 +151,7 @@ func (a *ARM) DeleteTag(id, name string) {
 }
 
 func (a *ARM) editOne(id string, change func(map[string]string)) {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
 	r := a.mustLookup(id)
 	next := maps.Clone(r.tags)
@@ -136,17 +161,17 @@ func (a *ARM) editOne(id string, change func(map[string]string)) {
 
 // SetLocation sets a resource's location, which is "westus" at first. It panics if the resource does not exist.
 func (a *ARM) SetLocation(id, location string) {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
-	a.mustLookup(id).location = location
+	a.mustLookup(id).body.location = location
 }
 
 // SetManagedBy sets the ID of what manages a resource or group, such as a disk's virtual machine; "" clears it. It
 // panics if the resource does not exist.
 func (a *ARM) SetManagedBy(id, managedBy string) {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
-	a.mustLookup(id).managedBy = managedBy
+	a.mustLookup(id).body.managedBy = managedBy
 }
 
 func (a *ARM) mustLookup(id string) *resource {
@@ -159,18 +184,11 @@ func (a *ARM) mustLookup(id string) *resource {
 
 // Remove deletes a resource, and all that is inside it.
 func (a *ARM) Remove(id string) {
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
-	removed := keyOf(cleanID(id))
-	candidates := a.resources
-	if !a.ancestors[removed] {
-		candidates = map[string]*resource{removed: a.resources[removed]}
+	key := keyOf(cleanID(id))
+	if r := a.resources[key]; r != nil {
+		a.remove(r)
 	}
-	for key, r := range candidates {
-		if r != nil && r.tags != nil && within(key, removed) {
-			a.land(r, false)
-			r.inFlight = nil
-			a.edit(r, nil)
-		}
-	}
+	a.removeInside(key)
 }

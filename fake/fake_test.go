@@ -17,7 +17,7 @@ import (
 	"github.com/aztags/aztags/fake"
 )
 
-// Azure's rules are tested on both doors in internal/conformance.
+// Azure's rules are tested, by the Go methods and over HTTP, in internal/conformance.
 
 const (
 	group = "/subscriptions/s/resourceGroups/my group"
@@ -41,8 +41,25 @@ func TestPlainHTTPClients(t *testing.T) {
 		{"PATCH", disks + "d" + tags, `{`, 400, "InvalidRequestContent"},
 		{"POST", disks + "d" + tags, "", 405, "MethodNotAllowed"},
 		{"GET", tags, "", 400, "InvalidResourceId"},
-		{"GET", "/", "", 404, `{"error":{"code":"NotFound"`},
-		{"GET", group + "/resources?$filter=x", "", 400, "does not filter"},
+		{"GET", "/", "", 501, `{"error":{"code":"NotImplemented"`},
+		{"GET", group + "/resources?$filter=x", "", 501, "does not filter"},
+		{"GET", "/subscriptions/s", "", 501, "GET /subscriptions/s"},
+		{"GET", "/subscriptions/s/providers/Microsoft.Compute", "", 501, "NotImplemented"},
+		{"GET", disks, "", 501, "NotImplemented"},
+		{"GET", disks + "d/instanceView", "", 501, "NotImplemented"},
+		{"POST", disks + "d", "", 501, "NotImplemented"},
+		{"POST", disks + "d/beginGetAccess", "", 501, "NotImplemented"},
+		{"PUT", group + "/resources", "{}", 501, "NotImplemented"},
+		{"GET", disks + "d/operationResults/0", "", 404, "OperationNotFound"},
+		{"GET", disks + "d/operationResults/-1", "", 404, "OperationNotFound"},
+		{"GET", group + "/providers/Microsoft.Compute//disks/D", "", 200, `"tags":{"a":"1"}`},
+		{"PUT", disks + "e", "\uFEFF" + `{"Tags":{"a":null},"properties":{"n":9007199254740993}}`, 200, `"n":9007199254740993,"provisioningState":"Succeeded"},"tags":{"a":""}`},
+		{"PUT", disks + "e", "", 400, "InvalidRequestContent"},
+		{"PUT", disks + "e", "null", 400, "InvalidRequestContent"},
+		{"PUT", disks + "e", "[]", 400, "InvalidRequestContent"},
+		{"PUT", disks + "e", `{"properties":1}`, 400, "InvalidRequestContent"},
+		{"PATCH", disks + "e", `{"tags":{"a":1}}`, 400, "InvalidRequestContent"},
+		{"PUT", disks + "e", `{"a":"` + strings.Repeat("x", 4<<20) + `"}`, 400, "too large"},
 		{"GET", group + "/resources?$skiptoken=9", "", 400, "InvalidSkipToken"},
 		{"GET", "/subscriptions/s/RESOURCEGROUPS", "", 200, `"name":"my group"`},
 	} {

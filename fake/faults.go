@@ -16,8 +16,8 @@ type Fault struct {
 	// Times is how many requests go wrong. Zero: all, until the fault is removed.
 	Times int
 
-	// Err is the answer, and the request has no effect. An *Error comes through both doors as Azure's would. Any other
-	// error comes through the Go door as it is, and over HTTP as a 500, or with an *azcore.ResponseError's status.
+	// Err is the answer, and the request has no effect. An *Error reaches every client as Azure's would. Any other
+	// error comes from the Go methods as it is, and over HTTP as a 500, or with an *azcore.ResponseError's status.
 	Err error
 	// Reply is the answer in place of Azure's or Err, and the request has no effect and spends no quota.
 	Reply *Reply
@@ -28,7 +28,10 @@ type Fault struct {
 	// with LoseReply leaves reads alone.
 	LoseReply bool
 	// LandAfter answers a write with 202, and applies it that much later. A resource's writes land in order: one that
-	// is not delayed first lands those before it.
+	// is not delayed first lands those before it. The Location header names a URL to poll.
+	//
+	// As on Azure, a group's PUT or PATCH is never delayed, and that of a virtual machine, a scale set, or a network or
+	// AKS resource is answered with 200 and an Azure-AsyncOperation header.
 	LandAfter time.Duration
 	// StaleReply applies a write, but answers with the tags from before it.
 	StaleReply bool

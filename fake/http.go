@@ -1,23 +1,16 @@
 package fake
 
 import (
-	"cmp"
 	"encoding/json"
-	"io"
 	"maps"
 	"net/http"
-	"strings"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
 )
 
-const (
-	maxBodyBytes = 4 << 20
-	jsonType     = "application/json; charset=utf-8"
-)
+const jsonType = "application/json; charset=utf-8"
 
-// ServeHTTP serves the Tags API and the listings of resources and groups. It takes any api-version, any case and a
-// doubled first slash, and needs no token. A listing with a $filter is refused.
+// ServeHTTP serves the Tags API; the listings of resources and groups; PUT, PATCH, GET, HEAD and DELETE of any resource
+// or group; and the URLs that delayed writes name. It takes any api-version, any case and a doubled first slash, and
+// needs no token. Whatever else Azure serves, such as an action, a $filter or an If-Match, gets a 501.
 func (a *ARM) ServeHTTP(w http.ResponseWriter, r *http.Request) { a.serveHTTP(w, r, nil) }
 
 // serveHTTP cuts the connection of a request that hangs once closing is closed.
@@ -66,20 +59,27 @@ func (a *ARM) answerHTTP(r *http.Request) (answer, error) {
 		ans.status, ans.body = render(refusal, ans.header)
 		return ans, nil
 	}
+	req.endpoint = endpointOf(r)
 	ans, err := a.handle(r.Context(), req)
 	if err != nil || ans.hangs || ans.foreign {
 		return ans, err
 	}
 	ans.header.Set("Content-Type", jsonType)
 	switch {
-	case ans.status != http.StatusOK || req.op == OpClear:
+	case r.Method == http.MethodHead:
+		if ans.body = nil; ans.err == nil {
+			ans.status = http.StatusNoContent
+		}
+	case ans.err != nil:
 	case req.op == OpList:
 		if ans.page.NextLink != "" {
-			ans.page.NextLink = endpointOf(r) + ans.page.NextLink
+			ans.page.NextLink = req.endpoint + ans.page.NextLink
 		}
 		ans.body, err = json.Marshal(ans.page)
-	default:
-		ans.body, err = json.Marshal(ans.document())
+	case ans.document != nil:
+		ans.body, err = json.Marshal(ans.document)
+	case ans.tags != nil:
+		ans.body, err = json.Marshal(ans.tagsDocument())
 	}
 	if err != nil {
 		ans.status, ans.body = render(err, ans.header)
@@ -95,40 +95,4 @@ func endpointOf(r *http.Request) string {
 		return "https://" + r.Host
 	}
 	return "http://" + r.Host
-}
-
-func readRequest(r *http.Request) (request, *Error) {
-	path := cleanID(r.URL.Path)
-	cut := len(path) - len(tagsSuffix)
-	if cut < 0 || !strings.EqualFold(path[cut:], tagsSuffix) {
-		req, ok := listRequest(path, r.URL.Query())
-		switch {
-		case !ok || r.Method != http.MethodGet:
-			return req, &Error{Status: http.StatusNotFound, Code: "NotFound", Message: "The fake serves only the Tags API and listings."}
-		case r.URL.Query().Has("$filter"):
-			return req, badRequest("InvalidFilterInQueryString", "The fake does not filter listings.")
-		}
-		return req, nil
-	}
-	id := cleanID(path[:cut])
-	switch r.Method {
-	case http.MethodGet:
-		return request{op: OpGet, id: id}, nil
-	case http.MethodDelete:
-		return request{op: OpClear, id: id}, nil
-	case http.MethodPut, http.MethodPatch:
-		var patch armresources.TagsPatchResource
-		body, err := io.ReadAll(http.MaxBytesReader(nil, cmp.Or[io.ReadCloser](r.Body, http.NoBody), maxBodyBytes))
-		if err == nil {
-			err = json.Unmarshal([]byte(strings.TrimPrefix(string(body), "\uFEFF")), &patch)
-		}
-		if err != nil {
-			return request{}, badRequest("InvalidRequestContent", "The body is no tags document: "+err.Error())
-		}
-		if r.Method == http.MethodPut {
-			return request{op: OpReplace, id: id, tags: plainTags(patch.Properties)}, nil
-		}
-		return patchRequest(id, patch)
-	}
-	return request{}, &Error{Status: http.StatusMethodNotAllowed, Code: "MethodNotAllowed", Message: "The Tags API has GET, PUT, PATCH and DELETE."}
 }

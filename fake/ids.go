@@ -32,6 +32,14 @@ func containersOf(id string) (subscription, group string) {
 	return "/" + strings.Join(segments[:2], "/"), group
 }
 
+func isGroup(id string) bool {
+	_, group := containersOf(id)
+	return id == group
+}
+
+// isResource reports whether a path names a group or a provider's resource, and not a collection or an action.
+func isResource(id string) bool { return wellFormed(id) && strings.Contains(typeOf(id), "/") }
+
 // typeOf returns a type such as "Microsoft.Network/dnsZones/A".
 func typeOf(id string) string {
 	var parts []string
@@ -42,7 +50,7 @@ func typeOf(id string) string {
 			parts = append(parts, pair[0])
 		}
 	}
-	if _, group := containersOf(id); parts == nil && group == id {
+	if parts == nil && isGroup(id) {
 		return "Microsoft.Resources/resourceGroups"
 	}
 	return strings.Join(parts, "/")

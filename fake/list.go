@@ -68,7 +68,7 @@ func (a *ARM) list(req request, ans *answer) error {
 		if a.listing.OmitTags != nil && a.listing.OmitTags(r.id) {
 			tags = nil
 		}
-		ans.page.Value = append(ans.page.Value, entry{ID: r.id, Name: path.Base(r.id), Type: typeOf(r.id), Location: r.location, ManagedBy: r.managedBy, Tags: tags})
+		ans.page.Value = append(ans.page.Value, entry{ID: r.id, Name: path.Base(r.id), Type: typeOf(r.id), Location: r.body.location, ManagedBy: r.body.managedBy, Tags: tags})
 	}
 	if at < len(all) {
 		ans.page.NextLink = link(strconv.Itoa(at))

@@ -18,10 +18,10 @@ func (a *ARM) meter(op Op, id string, header http.Header) *Error {
 		return nil
 	}
 	kind, size, refill := "writes", 200.0, 10.0
-	switch op {
-	case OpGet, OpList:
+	switch {
+	case op.reads():
 		kind, size, refill = "reads", 250, 25
-	case OpClear:
+	case op == OpClear || op == OpDeleteResource:
 		kind = "deletes"
 	}
 	subscription, _ := containersOf(id)

@@ -11,22 +11,29 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// request is what either door has received.
+// request is a call of a Go method, or what an HTTP request asks for.
 type request struct {
-	op         Op
-	id         string
-	tags       map[string]string
+	op       Op
+	id       string
+	endpoint string            // for the URLs in the answer
+	tags     map[string]string // nil if a resource's body has none
+	body     body              // of a resource's PUT or PATCH
+
 	collection string // for a listing
 	skipToken  string
+
+	operation  string // for a poll: the number in its URL
+	statusOnly bool   // for a poll: the URL is an Azure-AsyncOperation header's
 }
 
-// answer is what either door sends back.
+// answer is the reply to a request. A 2xx carries at most one of tags, page and document.
 type answer struct {
-	status int
-	header http.Header
-	id     string            // in the resource's own spelling
-	tags   map[string]string // not to be changed
-	page   page
+	status   int
+	header   http.Header
+	id       string            // in the resource's own spelling
+	tags     map[string]string // not to be changed
+	page     page
+	document object // a resource, or an operation's status
 
 	err     error
 	body    []byte // of err, or of a foreign reply
@@ -44,7 +51,7 @@ func (a *ARM) handle(ctx context.Context, req request) (answer, error) {
 	if err := a.sleep(ctx, latency); err != nil {
 		return answer{}, err
 	}
-	a.mu.Lock()
+	a.lock()
 	defer a.mu.Unlock()
 	ans := answer{status: http.StatusOK, header: http.Header{}}
 	fault, err := a.admit(req, ans.header)
@@ -106,47 +113,28 @@ func (a *ARM) perform(req request, fault Fault, ans *answer) error {
 	if fault.Err != nil && !fault.LoseReply {
 		return fault.Err
 	}
+	if req.op == OpPoll {
+		return a.poll(req, ans)
+	}
 	r := a.lookup(req.id)
-	if r == nil {
+	if r == nil && req.op.reads() {
 		return a.notFound(req.id)
 	}
-	ans.id = r.id
 	switch req.op {
 	case OpList:
 		return a.list(req, ans)
 	case OpGet:
-		ans.tags = a.shown(r)
-		return nil
+		ans.id, ans.tags = r.id, a.shown(r)
+	case OpGetResource:
+		ans.document = r.body.document(r.id, a.shown(r), r.provisioningState())
 	default:
-		return a.write(r, req, fault, ans)
-	}
-}
-
-func (a *ARM) write(r *resource, req request, fault Fault, ans *answer) error {
-	a.land(r, fault.LandAfter <= 0)
-	apply := func() (map[string]string, *Error) { return a.outcome(r, req.op, req.tags) }
-	next, err := apply()
-	if err != nil {
-		return err
-	}
-	now, before := a.clock.Now(), a.shown(r)
-	switch {
-	case fault.Drop:
-	case fault.LandAfter > 0:
-		r.inFlight = append(r.inFlight, delayedWrite{due: now.Add(fault.LandAfter), apply: apply})
-	default:
-		a.store(r, next, now)
-	}
-	if fault.StaleFor > 0 {
-		r.staleTags, r.staleUntil = before, now.Add(fault.StaleFor)
-	}
-	if ans.tags = a.shown(r); fault.StaleReply {
-		ans.tags = before
-	}
-	if fault.LandAfter > 0 {
-		ans.status = http.StatusAccepted
+		if err := a.write(req, fault, ans); err != nil {
+			return err
+		}
 	}
 	if fault.LoseReply {
+		ans.header.Del(locationHeader)
+		ans.header.Del(asyncHeader)
 		return cmp.Or[error](fault.Err, &Error{Status: http.StatusGatewayTimeout, Code: "GatewayTimeout", Message: "The provider did not answer in time."})
 	}
 	return nil

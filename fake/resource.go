@@ -1,7 +1,9 @@
 package fake
 
 import (
+	"cmp"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 )
@@ -10,12 +12,11 @@ const defaultLocation = "westus"
 
 // resource is one scope's state. A map of tags is never changed once stored, so versions and replies share them.
 type resource struct {
-	id        string
-	tags      map[string]string // nil: removed
-	location  string
-	managedBy string
-	history   []version      // kept only for a lagging listing
-	inFlight  []delayedWrite // in order of arrival
+	id      string
+	tags    map[string]string // nil: it does not exist
+	body    body
+	history []version    // kept only for a lagging listing
+	pending []*operation // in order of arrival
 
 	staleTags  map[string]string
 	staleUntil time.Time
@@ -26,42 +27,43 @@ type version struct {
 	tags  map[string]string
 }
 
-type delayedWrite struct {
-	due   time.Time
-	apply func() (map[string]string, *Error)
-}
-
-func (a *ARM) create(id string) *resource {
-	r := a.resources[keyOf(id)]
+// seed sets a resource's tags as an outsider, and creates it, its group and its subscription where they are missing.
+func (a *ARM) seed(id string, tags map[string]string) {
 	subscription, group := containersOf(id)
 	for _, container := range []string{subscription, group} {
 		if container != "" && container != id && a.lookup(container) == nil {
-			a.edit(a.create(container), map[string]string{})
+			a.seed(container, map[string]string{})
 		}
 	}
-	if r != nil {
-		if a.land(r, false); r.tags == nil {
-			r.location, r.managedBy = defaultLocation, ""
-		}
+	r := a.register(id)
+	if a.land(r, false); r.tags == nil {
+		r.body = body{location: defaultLocation}
+	}
+	a.edit(r, tags)
+}
+
+// register returns the entry of a resource, which need not exist.
+func (a *ARM) register(id string) *resource {
+	key := keyOf(id)
+	if r := a.resources[key]; r != nil {
 		return r
 	}
-	key := keyOf(id)
-	r = &resource{id: id, location: defaultLocation}
+	r := &resource{id: id}
 	a.resources[key] = r
 	for outer := range ancestorsOf(key) {
 		a.ancestors[outer] = true
 	}
-	enlist := func(collection string) {
+	addTo := func(collection string) {
 		a.collections[keyOf(collection)] = append(a.collections[keyOf(collection)], r)
 	}
-	switch {
+	switch subscription, group := containersOf(id); {
 	case subscription == "" || id == subscription:
 	case id == group:
-		enlist(subscription + groupsSuffix)
+		addTo(subscription + groupsSuffix)
 	default:
-		enlist(subscription + resourcesSuffix)
+		addTo(subscription + resourcesSuffix)
 		if group != "" {
-			enlist(group + resourcesSuffix)
+			addTo(group + resourcesSuffix)
 		}
 	}
 	return r
@@ -70,24 +72,34 @@ func (a *ARM) create(id string) *resource {
 // lookup returns a resource that exists, with the writes that are due landed.
 func (a *ARM) lookup(id string) *resource {
 	r := a.resources[keyOf(id)]
-	if r == nil || r.tags == nil {
+	if r == nil {
 		return nil
 	}
-	a.land(r, false)
+	if a.land(r, false); r.tags == nil {
+		return nil
+	}
 	return r
 }
 
-// land applies the delayed writes that are due, or all. One that a rule now refuses is lost, as on Azure.
-func (a *ARM) land(r *resource, all bool) {
-	now := a.clock.Now()
-	for len(r.inFlight) > 0 && (all || !r.inFlight[0].due.After(now)) {
-		write := r.inFlight[0]
-		r.inFlight = r.inFlight[1:]
-		if write.due.After(now) {
-			write.due = now
-		}
-		if tags, err := write.apply(); err == nil {
-			a.store(r, tags, write.due)
+// remove deletes one resource, and fails its pending writes.
+func (a *ARM) remove(r *resource) {
+	a.land(r, false)
+	for _, op := range r.pending {
+		op.due, op.err = a.clock.Now(), missing("ResourceNotFound", r.id)
+	}
+	r.pending = nil
+	if r.tags != nil {
+		a.edit(r, nil)
+	}
+}
+
+func (a *ARM) removeInside(outer string) {
+	if !a.ancestors[outer] {
+		return
+	}
+	for key, r := range a.resources {
+		if key != outer && within(key, outer) {
+			a.remove(r)
 		}
 	}
 }
@@ -119,20 +131,29 @@ func (a *ARM) shown(r *resource) map[string]string {
 
 // notFound names the outermost thing that is missing.
 func (a *ARM) notFound(id string) *Error {
-	missing := func(code, id string) *Error {
-		return &Error{Status: http.StatusNotFound, Code: code, Message: "'" + id + "' could not be found."}
+	code := "ResourceNotFound"
+	if isGroup(id) {
+		code = "ResourceGroupNotFound"
 	}
+	return cmp.Or(a.missingContainer(id), missing(code, id))
+}
+
+// missingContainer returns the 404 for the subscription, group or parent of a resource, or nil if they all exist.
+func (a *ARM) missingContainer(id string) *Error {
 	subscription, group := containersOf(id)
-	segments := segmentsOf(id)
 	switch {
 	case subscription != "" && a.lookup(subscription) == nil:
 		return missing("SubscriptionNotFound", subscription)
-	case group != "" && a.lookup(group) == nil:
+	case group != "" && group != id && a.lookup(group) == nil:
 		return missing("ResourceGroupNotFound", group)
 	case strings.Count(typeOf(id), "/") > 1:
-		if parent := "/" + strings.Join(segments[:len(segments)-2], "/"); a.lookup(parent) == nil {
+		if parent := path.Dir(path.Dir(id)); a.lookup(parent) == nil {
 			return missing("ParentResourceNotFound", parent)
 		}
 	}
-	return missing("ResourceNotFound", id)
+	return nil
+}
+
+func missing(code, id string) *Error {
+	return &Error{Status: http.StatusNotFound, Code: code, Message: "'" + id + "' could not be found."}
 }

@@ -32,7 +32,7 @@ func badRequest(code, message string) *Error {
 	return &Error{Status: http.StatusBadRequest, Code: code, Message: message}
 }
 
-// checkTags judges the tags that a request sets.
+// checkTags checks the tags that a request sets.
 func checkTags(kind string, tags map[string]string) *Error {
 	longestName := 512
 	if kind == "microsoft.storage/storageaccounts" {
@@ -70,15 +70,17 @@ func (a *ARM) checkCount(kind string, tags map[string]string) *Error {
 	return nil
 }
 
-// outcome returns the tags that a write would leave, or why it is refused.
-func (a *ARM) outcome(r *resource, op Op, sent map[string]string) (map[string]string, *Error) {
+func taggable(id string) bool { return !cannotBeTagged.MatchString(keyOf(typeOf(id))) }
+
+// tagsAfter returns the tags that a write would leave, or why it is refused.
+func (a *ARM) tagsAfter(r *resource, op Op, sent map[string]string) (map[string]string, *Error) {
 	kind := keyOf(typeOf(r.id))
 	if cannotBeTagged.MatchString(kind) {
 		return nil, badRequest("BadRequest", "This resource type does not support tags.")
 	}
-	next := maps.Clone(r.tags)
-	if op == OpReplace || op == OpClear {
-		clear(next)
+	next := map[string]string{}
+	if op != OpReplace && op != OpClear {
+		maps.Copy(next, r.tags)
 	}
 	added := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(sent)) {

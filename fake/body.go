@@ -1,0 +1,90 @@
+package fake
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
+)
+
+// object is a JSON object of any shape. It is never changed once stored, so resources and replies share it.
+type object = map[string]any
+
+// body is what a resource holds besides its tags.
+type body struct {
+	location, managedBy string
+	fields              object // the rest, such as sku and properties
+}
+
+// parseBody splits the content of a resource's PUT or PATCH. The tags are nil if it has none.
+func parseBody(content []byte) (body, map[string]string, error) {
+	var known struct {
+		Location   string                     `json:"location"`
+		ManagedBy  string                     `json:"managedBy"`
+		Tags       map[string]*string         `json:"tags"`
+		Properties map[string]json.RawMessage `json:"properties"`
+	}
+	if err := json.Unmarshal(content, &known); err != nil {
+		return body{}, nil, err
+	}
+	b := body{location: known.Location, managedBy: known.ManagedBy}
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	decoder.UseNumber()
+	if err := decoder.Decode(&b.fields); err != nil || b.fields == nil {
+		return body{}, nil, cmp.Or(err, errors.New("it is null"))
+	}
+	maps.DeleteFunc(b.fields, func(name string, _ any) bool {
+		return slices.Contains([]string{"id", "name", "type", "location", "managedby", "tags"}, strings.ToLower(name))
+	})
+	if known.Tags == nil {
+		return b, nil, nil
+	}
+	return b, plainTags(&armresources.Tags{Tags: known.Tags}), nil
+}
+
+// after returns the body that a PUT or PATCH leaves. Either keeps the location and managedBy unless it names others.
+func (b body) after(op Op, sent body) body {
+	if op == OpPatchResource {
+		sent.fields = mergePatch(b.fields, sent.fields)
+	}
+	return body{location: cmp.Or(sent.location, b.location, defaultLocation), managedBy: cmp.Or(sent.managedBy, b.managedBy), fields: sent.fields}
+}
+
+// mergePatch follows RFC 7396, and changes neither argument.
+func mergePatch(target, patch object) object {
+	out := object{}
+	maps.Copy(out, target)
+	for name, value := range patch {
+		switch value := value.(type) {
+		case nil:
+			delete(out, name)
+		case object:
+			inner, _ := out[name].(object)
+			out[name] = mergePatch(inner, value)
+		default:
+			out[name] = value
+		}
+	}
+	return out
+}
+
+// document returns a resource as a reply shows it.
+func (b body) document(id string, tags map[string]string, provisioningState string) object {
+	out := mergePatch(b.fields, object{
+		"id": id, "name": path.Base(id), "type": typeOf(id), "location": b.location,
+		"properties": object{"provisioningState": provisioningState},
+	})
+	if b.managedBy != "" {
+		out["managedBy"] = b.managedBy
+	}
+	if tags != nil && taggable(id) {
+		out["tags"] = tags
+	}
+	return out
+}
