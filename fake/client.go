@@ -63,7 +63,7 @@ func (a *ARM) ListPage(ctx context.Context, collection, nextLink string) (armres
 		return out, err
 	}
 	if ans.foreign {
-		err = runtime.UnmarshalAsJSON(ans.response(nil), &out)
+		err = runtime.UnmarshalAsJSON(ans.response(nil), &out) //nolint:bodyclose // The SDK closes it.
 		return out, err
 	}
 	for _, e := range ans.page.Value {
@@ -86,7 +86,7 @@ func (a *ARM) callTags(ctx context.Context, method string, req request) (armreso
 	}
 	if ans.foreign && req.op != OpClear {
 		var out armresources.TagsResource
-		err = runtime.UnmarshalAsJSON(ans.response(nil), &out)
+		err = runtime.UnmarshalAsJSON(ans.response(nil), &out) //nolint:bodyclose // The SDK closes it.
 		return out, err
 	}
 	return ans.tagsDocument(), nil
@@ -110,7 +110,7 @@ func (a *ARM) call(ctx context.Context, method, path string, req request) (answe
 }
 
 func responseError(method, path string, ans answer) error {
-	return runtime.NewResponseError(ans.response(&http.Request{Method: method, URL: &url.URL{Scheme: "https", Host: noHost, Path: path}}))
+	return runtime.NewResponseError(ans.response(&http.Request{Method: method, URL: &url.URL{Scheme: "https", Host: noHost, Path: path}})) //nolint:bodyclose // The SDK closes it.
 }
 
 func (ans answer) response(to *http.Request) *http.Response {

@@ -2,7 +2,6 @@ package fake_test
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -139,36 +138,6 @@ func TestNoMapIsShared(t *testing.T) {
 	assert.Equal(t, map[string]string{"a": "1"}, az.Tags(group))
 	assert.Nil(t, az.Tags(disks+"none"))
 	assert.Panics(t, func() { az.SetTag(disks+"none", "a", "1") })
-}
-
-func ExampleARM_Serve() {
-	az := fake.New()
-	az.Put("/subscriptions/demo", map[string]string{"env": "prod"})
-	server := az.Serve()
-	defer server.Close()
-
-	client, err := server.TagsClient() // the SDK's own
-	if err != nil {
-		panic(err)
-	}
-	reply, err := client.GetAtScope(context.Background(), "/subscriptions/demo", nil)
-	fmt.Println(*reply.Properties.Tags["env"], err, az.Calls())
-	// Output: prod <nil> [{Get /subscriptions/demo map[] 200}]
-}
-
-func ExampleARM_Inject() {
-	clock := testclock.NewFakeClock(time.Now())
-	az := fake.New(fake.WithClock(clock))
-	az.Put("/subscriptions/demo", map[string]string{"env": "prod"})
-	az.Inject(fake.Fault{LandAfter: 45 * time.Second})
-
-	_ = az.DeleteAtScope(context.Background(), "/subscriptions/demo")
-	fmt.Println(az.Calls()[0].Status, az.Tags("/subscriptions/demo"))
-	clock.Step(45 * time.Second)
-	fmt.Println(az.Tags("/subscriptions/demo"))
-	// Output:
-	// 202 map[env:prod]
-	// map[]
 }
 
 func TestLocationAndManagedByAreListed(t *testing.T) {

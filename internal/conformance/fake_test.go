@@ -21,7 +21,7 @@ import (
 // This is the part of the suite that would harm a real resource, or needs the fake's controls.
 
 func TestWholeSetOperations(t *testing.T) {
-	onBothDoors(t, nil, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		az.Put(vm, pairs{"old": "1", "hidden-link: /x": "y"})
 		whole := pairs{"a": "1", "hidden-link: /x": "y"}
 		got, err := tagsIn(d.CreateOrUpdateAtScope(t.Context(), vm, armresources.TagsResource{Properties: &armresources.Tags{Tags: converters.TagsToMap(whole)}}))
@@ -43,7 +43,7 @@ func TestWholeSetOperations(t *testing.T) {
 }
 
 func TestErrorCodes(t *testing.T) {
-	onBothDoors(t, nil, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		for id, code := range (pairs{
 			"/subscriptions/x/resourceGroups/rg": "SubscriptionNotFound", group + "x": "ResourceGroupNotFound",
 			vm + "x": "ResourceNotFound", vm + "x/extensions/e": "ParentResourceNotFound",
@@ -70,7 +70,7 @@ func TestErrorCodes(t *testing.T) {
 }
 
 func TestInjectedErrors(t *testing.T) {
-	onBothDoors(t, nil, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		az.Inject(fake.Fault{Scope: strings.ToUpper(vm), Op: fake.OpMerge, Times: 2, Err: &fake.Error{Status: 429, Code: "Slow", Message: "Down.", RetryAfter: time.Minute}})
 		for range 2 {
 			_, err := patch(t.Context(), d, group, merge, pairs{"a": "1"})
@@ -96,7 +96,7 @@ func TestInjectedErrors(t *testing.T) {
 }
 
 func TestLocksAndPolicies(t *testing.T) {
-	onBothDoors(t, nil, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		az.Lock(group[:len(group)-1]) // another group, whose name is a prefix
 		unlock := az.Lock(group)
 		_, err := patch(t.Context(), d, vm, merge, pairs{"a": "1"})
@@ -119,7 +119,7 @@ func TestLocksAndPolicies(t *testing.T) {
 
 func TestWritesThatMislead(t *testing.T) {
 	clock := testclock.NewFakeClock(time.Now())
-	onBothDoors(t, func() []fake.Option { return []fake.Option{fake.WithClock(clock)} }, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, func() []fake.Option { return []fake.Option{fake.WithClock(clock)} }, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		for _, c := range []struct {
 			fault                    fake.Fault
 			status                   int
@@ -151,7 +151,7 @@ func TestWritesThatMislead(t *testing.T) {
 
 func TestQuota(t *testing.T) {
 	clock := testclock.NewFakeClock(time.Now())
-	onBothDoors(t, func() []fake.Option { return []fake.Option{fake.WithClock(clock), fake.WithQuota()} }, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, func() []fake.Option { return []fake.Option{fake.WithClock(clock), fake.WithQuota()} }, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		az.Put("/subscriptions/other", nil)
 		drain := func(id string, write bool) (int, error) {
 			for n := 0; ; n++ {

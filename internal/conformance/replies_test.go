@@ -19,7 +19,7 @@ import (
 )
 
 func TestErrorBodies(t *testing.T) {
-	onBothDoors(t, nil, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		for body, sent := range map[string]*fake.Error{
 			`{"error":{"code":"RetryableError","message":"a","details":[
 				{"code":"RetryableErrorDueToAnotherOperation","message":"b","details":[{"code":"Inner","message":"c"}]}]}}`: {
@@ -47,7 +47,7 @@ func bodyOf(t *testing.T, err error) string {
 }
 
 func TestForeignReplies(t *testing.T) {
-	onBothDoors(t, func() []fake.Option { return []fake.Option{fake.WithQuota()} }, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, func() []fake.Option { return []fake.Option{fake.WithQuota()} }, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		page := &fake.Reply{Status: 404, Header: http.Header{"via": {"proxy"}}, Body: "<html>"}
 		az.Inject(fake.Fault{Reply: page, Times: 300}) // more than the quota
 		for range 300 {
@@ -77,20 +77,34 @@ func TestForeignReplies(t *testing.T) {
 	})
 }
 
+func TestForeignRepliesToListings(t *testing.T) {
+	az := fake.New()
+	az.Put(vm, nil)
+	az.Inject(fake.Fault{Op: fake.OpList, Times: 1, Reply: &fake.Reply{Body: `{"nextLink":"elsewhere"}`}})
+	page, err := az.ListPage(t.Context(), group+"/resources", "")
+	require.NoError(t, err)
+	assert.Empty(t, page.Value)
+	assert.Equal(t, "elsewhere", *page.NextLink)
+
+	az.Inject(fake.Fault{Reply: &fake.Reply{Status: 302, Header: http.Header{"Location": {"/login"}}}})
+	_, err = az.ListPage(t.Context(), group+"/resources", "")
+	assert.Equal(t, "/login", requireReply(t, err, 302, "").Get("Location"))
+}
+
 func TestHang(t *testing.T) {
 	for _, name := range []string{"go", "transport"} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				az := fake.New()
 				az.Put(vm, nil)
-				var d door = az
+				var d tagsAPI = az
 				if name == "transport" {
 					endpoint := fake.Endpoint("https://arm.invalid")
 					options := endpoint.ClientOptions()
 					options.Transport = az
 					client, err := armresources.NewTagsClient("", endpoint.Token(), options)
 					require.NoError(t, err)
-					d = sdkDoor{client}
+					d = sdkClient{client}
 				}
 				for _, lose := range []bool{false, true} {
 					az.ResetCalls()
@@ -136,7 +150,7 @@ func TestCloseCutsOffARequestThatHangs(t *testing.T) {
 }
 
 func TestHiddenAndLinkNamesMayHoldReservedCharacters(t *testing.T) {
-	onBothDoors(t, nil, func(t *testing.T, _ *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, _ *fake.ARM, d tagsAPI) {
 		_, err := patch(t.Context(), d, vm, merge, pairs{"Hidden-link:/a/b": "Resource", `LINK<>%&\?/`: ""})
 		require.NoError(t, err)
 		for _, name := range []string{"hidden\n", "a-link/"} {
@@ -148,7 +162,7 @@ func TestHiddenAndLinkNamesMayHoldReservedCharacters(t *testing.T) {
 
 func TestTheOldestFaultAndGuardActFirst(t *testing.T) {
 	faults := []fake.Fault{{Scope: vm}, {LoseReply: true}, {Scope: vm, Op: fake.OpMerge}, {}, {Op: fake.OpMerge}, {Scope: vm}}
-	onBothDoors(t, nil, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		for i, f := range faults {
 			f.Times, f.Err = 1, &fake.Error{Status: 410 + i}
 			az.Inject(f)

@@ -159,7 +159,7 @@ func (s subject) numbered(n int) pairs {
 }
 
 func TestSuiteOnTheFake(t *testing.T) {
-	onBothDoors(t, nil, func(t *testing.T, az *fake.ARM, d door) {
+	onBothClients(t, nil, func(t *testing.T, az *fake.ARM, d tagsAPI) {
 		az.SetTag(vm, "hidden-link: /x", "theirs")
 		runSuite(t, subject{client: d, id: vm, prefix: "check", wait: func(time.Duration) {}})
 	})

@@ -61,11 +61,11 @@ func finish[T any](poller *runtime.Poller[T], err error) func(*testing.T, azure)
 		t.Helper()
 		require.NoError(t, err)
 		if !poller.Done() {
-			_, err = poller.Poll(t.Context())
+			_, err = poller.Poll(t.Context()) //nolint:bodyclose // The poller closes it.
 			require.NoError(t, err)
 			require.False(t, poller.Done(), "the write is not due yet")
 			az.clock.Step(time.Minute)
-			_, err = poller.Poll(t.Context())
+			_, err = poller.Poll(t.Context()) //nolint:bodyclose // The poller closes it.
 			require.NoError(t, err)
 		}
 		result, err := poller.Result(t.Context())

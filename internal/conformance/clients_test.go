@@ -26,38 +26,38 @@ const (
 
 type pairs = map[string]string
 
-// door is the whole Tags API.
-type door interface {
+// tagsAPI is the whole Tags API.
+type tagsAPI interface {
 	tags.Client
 	CreateOrUpdateAtScope(ctx context.Context, scope string, tags armresources.TagsResource) (armresources.TagsResource, error)
 	DeleteAtScope(ctx context.Context, scope string) error
 }
 
-// sdkDoor is the SDK's own client, with nothing of ours in between.
-type sdkDoor struct{ client *armresources.TagsClient }
+// sdkClient is the SDK's own client, with nothing of ours in between.
+type sdkClient struct{ client *armresources.TagsClient }
 
-func (d sdkDoor) GetAtScope(ctx context.Context, scope string) (armresources.TagsResource, error) {
+func (d sdkClient) GetAtScope(ctx context.Context, scope string) (armresources.TagsResource, error) {
 	resp, err := d.client.GetAtScope(ctx, scope, nil)
 	return resp.TagsResource, err
 }
 
-func (d sdkDoor) UpdateAtScope(ctx context.Context, scope string, patch armresources.TagsPatchResource) (armresources.TagsResource, error) {
+func (d sdkClient) UpdateAtScope(ctx context.Context, scope string, patch armresources.TagsPatchResource) (armresources.TagsResource, error) {
 	resp, err := d.client.UpdateAtScope(ctx, scope, patch, nil)
 	return resp.TagsResource, err
 }
 
-func (d sdkDoor) CreateOrUpdateAtScope(ctx context.Context, scope string, tags armresources.TagsResource) (armresources.TagsResource, error) {
+func (d sdkClient) CreateOrUpdateAtScope(ctx context.Context, scope string, tags armresources.TagsResource) (armresources.TagsResource, error) {
 	resp, err := d.client.CreateOrUpdateAtScope(ctx, scope, tags, nil)
 	return resp.TagsResource, err
 }
 
-func (d sdkDoor) DeleteAtScope(ctx context.Context, scope string) error {
+func (d sdkClient) DeleteAtScope(ctx context.Context, scope string) error {
 	_, err := d.client.DeleteAtScope(ctx, scope, nil)
 	return err
 }
 
-// onBothDoors runs check twice, each time on a new fake with one empty vm.
-func onBothDoors(t *testing.T, opts func() []fake.Option, check func(t *testing.T, az *fake.ARM, d door)) {
+// onBothClients runs check twice, each time on a new fake with one empty vm.
+func onBothClients(t *testing.T, opts func() []fake.Option, check func(t *testing.T, az *fake.ARM, d tagsAPI)) {
 	t.Helper()
 	for _, name := range []string{"go", "http"} {
 		t.Run(name, func(t *testing.T) {
@@ -66,7 +66,7 @@ func onBothDoors(t *testing.T, opts func() []fake.Option, check func(t *testing.
 				az = fake.New(opts()...)
 			}
 			az.Put(vm, nil)
-			var d door = az
+			var d tagsAPI = az
 			if name == "http" {
 				server := az.Serve()
 				t.Cleanup(server.Close)
@@ -74,7 +74,7 @@ func onBothDoors(t *testing.T, opts func() []fake.Option, check func(t *testing.
 				options.Retry.MaxRetries = -1
 				client, err := armresources.NewTagsClient("", server.Token(), options)
 				require.NoError(t, err)
-				d = sdkDoor{client}
+				d = sdkClient{client}
 			}
 			check(t, az, d)
 		})

@@ -1,0 +1,68 @@
+package conformance_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/aztags/aztags/fake"
+	"github.com/aztags/aztags/scope"
+	"github.com/aztags/aztags/tags"
+)
+
+// These are the tests that docs/testing.md quotes.
+
+func TestTheDiskIsTagged(t *testing.T) {
+	const id = "/subscriptions/demo/resourceGroups/shop/providers/Microsoft.Compute/disks/data"
+	az := fake.New()
+	az.Put(id, tags.Owned("prod"))   // a disk that the cluster "prod" owns
+	az.SetTag(id, "backup", "daily") // someone else's tag
+
+	specs := []tags.TagsSpec{{Scope: id, Tags: map[string]string{"env": "prod"}}}
+	svc, err := tags.New(scope.New(scope.Config{ClusterName: "prod", Specs: specs}), tags.WithClient(az))
+	require.NoError(t, err)
+	require.NoError(t, svc.Reconcile(t.Context()))
+
+	require.Equal(t, "prod", az.Tags(id)["env"])
+	require.Equal(t, "daily", az.Tags(id)["backup"])
+}
+
+func TestOnLoopback(t *testing.T) {
+	az := fake.New()
+	az.Put(vm, nil)
+	server := az.Serve() // server.BaseURI() is its URL
+	defer server.Close()
+	client, err := tags.NewClient(server, tags.WithARMOptions(server.ClientOptions()))
+	require.NoError(t, err)
+	_, err = patch(t.Context(), client, vm, merge, pairs{"a": "1"})
+	require.NoError(t, err)
+	require.Equal(t, pairs{"a": "1"}, az.Tags(vm))
+}
+
+func TestTheCacheExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		az := fake.New()
+		az.Put(vm, map[string]string{"env": "prod"})
+		endpoint := fake.Endpoint("https://arm.invalid")
+		options := endpoint.ClientOptions()
+		options.Transport = az
+		client, err := tags.NewClient(endpoint, tags.WithARMOptions(options), tags.WithListingCache(10*time.Minute))
+		require.NoError(t, err)
+		specs := []tags.TagsSpec{{Scope: vm, Tags: map[string]string{"env": "prod"}, AlwaysManaged: true}}
+		svc, err := tags.New(scope.New(scope.Config{Specs: specs}), tags.WithClient(client))
+		require.NoError(t, err)
+		for range 2 { // the first pass adopts the tag, and the second is steady
+			require.NoError(t, svc.Reconcile(t.Context()))
+		}
+
+		az.SetTag(vm, "env", "drifted")
+		require.NoError(t, svc.Reconcile(t.Context()))
+		require.Equal(t, "drifted", az.Tags(vm)["env"]) // the cache hides it
+
+		time.Sleep(11 * time.Minute) // takes no real time
+		require.NoError(t, svc.Reconcile(t.Context()))
+		require.Equal(t, "prod", az.Tags(vm)["env"])
+	})
+}
