@@ -1,0 +1,104 @@
+package state
+
+import (
+	"slices"
+	"time"
+)
+
+// Entries are a journal's entries, by folded tag name.
+type Entries map[string]Entry
+
+// Set stores an entry, or removes it if it is empty.
+func (e Entries) Set(key string, entry Entry) {
+	if len(entry.Writes) == 0 && entry.BackOff.IsZero() && entry.Saved == nil {
+		delete(e, key)
+		return
+	}
+	e[key] = entry
+}
+
+// Entry is what is remembered about one tag.
+type Entry struct {
+	Writes  []Write // unconfirmed, oldest first
+	BackOff BackOff
+	Saved   *string // someone else's value, to give back in place of deleting ours
+}
+
+func (e Entry) equal(o Entry) bool {
+	return slices.EqualFunc(e.Writes, o.Writes, Write.equal) && e.BackOff.Equal(o.BackOff) &&
+		(e.Saved == nil) == (o.Saved == nil) && (e.Saved == nil || *e.Saved == *o.Saved)
+}
+
+// Op is what a write does to its tag.
+type Op string
+
+// The operations. Only a Merge makes its value ours.
+const (
+	Merge      Op = ""
+	Initial    Op = "initial"
+	Delete     Op = "delete"
+	Restore    Op = "restore"     // gives back a saved value
+	EditSet    Op = "edit"        // sets someone else's tag, for an edit
+	EditDelete Op = "edit-delete" // deletes one
+)
+
+// Deletes reports whether the operation is sent as a Delete.
+func (op Op) Deletes() bool { return op == Delete || op == EditDelete }
+
+// Edits reports whether an edit asks for the operation.
+func (op Op) Edits() bool { return op == EditSet || op == EditDelete }
+
+// HasValue reports whether writes of different values have different purposes.
+func (op Op) HasValue() bool { return op == Merge || op == Restore || op == EditSet }
+
+// Fate is what is known of an unconfirmed write.
+//
+// Open and Refused carry no time. Every pass that still wants the value sends it again, and a fresh time would change
+// the annotation in each pass of a lasting fault, which wakes a controller again.
+type Fate string
+
+// The fates.
+const (
+	Open     Fate = ""         // may have been sent at any time
+	Refused  Fate = "refused"  // had no effect: Azure refused it, or it was not sent
+	Accepted Fate = "accepted" // Azure took it at At, and it does not show yet
+	Unknown  Fate = "unknown"  // not sent since At, and may still land
+	Lapsed   Fate = "lapsed"   // sent at At, and no longer expected
+)
+
+// Write is one write that no read has confirmed.
+type Write struct {
+	Op    Op
+	Value string
+	Fate  Fate
+	At    time.Time
+	// Creation says that the write may be part of the request that creates the resource.
+	Creation bool
+}
+
+// MayLand reports whether the write could still have an effect.
+func (w Write) MayLand() bool { return w.Fate != Refused && w.Fate != Lapsed }
+
+func (w Write) equal(o Write) bool {
+	return w.Op == o.Op && w.Value == o.Value && w.Fate == o.Fate && w.At.Equal(o.At) && w.Creation == o.Creation
+}
+
+// BackOff is the history of writes that did not last. It is about one purpose: an Op and, if that has one, its Value.
+type BackOff struct {
+	Op        Op          `json:"op,omitempty"`
+	Value     string      `json:"value,omitempty"`
+	At        time.Time   `json:"at"` // our last write
+	Repairs   []time.Time `json:"repairs,omitempty"`
+	Rewritten bool        `json:"rewritten,omitempty"` // the record holds what Azure made of Value
+	Pauses    int         `json:"pauses,omitempty"`
+	Until     time.Time   `json:"until,omitzero"` // the end of the pause, kept until the next write
+}
+
+// IsZero reports whether there is no back-off.
+func (b BackOff) IsZero() bool { return b.At.IsZero() }
+
+// Equal reports whether both would be stored alike.
+func (b BackOff) Equal(o BackOff) bool {
+	return b.Op == o.Op && b.Value == o.Value && b.Rewritten == o.Rewritten && b.Pauses == o.Pauses &&
+		b.At.Equal(o.At) && b.Until.Equal(o.Until) && slices.EqualFunc(b.Repairs, o.Repairs, time.Time.Equal)
+}

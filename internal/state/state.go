@@ -1,0 +1,85 @@
+// Package state is what is remembered of one resource between passes, as plain values.
+//
+// The record holds the tags that Azure has shown to be ours. The journal holds all else, and is empty while all is
+// well: writes that are not confirmed yet, back-offs from tags that someone keeps changing, values to give back, and
+// what Azure last said of the resource.
+package state
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/aztags/aztags/internal/tagset"
+)
+
+// State is what is stored of one resource.
+type State struct {
+	Record  tagset.Set
+	Journal Journal
+}
+
+// Clone returns a deep copy, with no nil map.
+func (s State) Clone() State { return State{Record: s.Record.Clone(), Journal: s.Journal.Clone()} }
+
+// Empty reports whether there is nothing to store.
+func (s State) Empty() bool { return len(s.Record) == 0 && s.Journal.Empty() }
+
+// Equal reports whether both would be stored alike.
+func (s State) Equal(other State) bool {
+	return maps.Equal(s.Record, other.Record) && s.Journal.Equal(other.Journal)
+}
+
+// Journal is what is remembered besides the record.
+type Journal struct {
+	Tags Entries
+	// Gone is when a read first showed the resource gone.
+	Gone time.Time
+	// Failed says that the last write that was sent failed, so the resource goes after the others.
+	Failed bool
+	// Refusal is kept only for a caller who wants to rest refused resources.
+	Refusal Refusal
+}
+
+// Refusal is a permanent error from Azure.
+type Refusal struct {
+	At      time.Time `json:"at"`
+	Status  int       `json:"status"`
+	Code    string    `json:"code,omitempty"`
+	Desired string    `json:"desired"` // a digest of the tags that were desired then
+}
+
+// IsZero reports whether there is no refusal.
+func (r Refusal) IsZero() bool { return r.At.IsZero() }
+
+// Clone returns a deep copy, with no nil map.
+func (j Journal) Clone() Journal {
+	entries := make(Entries, len(j.Tags))
+	for key, entry := range j.Tags {
+		entry.Writes = slices.Clone(entry.Writes)
+		entry.BackOff.Repairs = slices.Clone(entry.BackOff.Repairs)
+		entries[key] = entry
+	}
+	j.Tags = entries
+	return j
+}
+
+// Empty reports whether there is nothing to store.
+func (j Journal) Empty() bool { return j.Equal(Journal{}) }
+
+// Equal reports whether both would be stored alike.
+func (j Journal) Equal(other Journal) bool {
+	a, b := j.Refusal, other.Refusal
+	return j.Gone.Equal(other.Gone) && j.Failed == other.Failed && maps.EqualFunc(j.Tags, other.Tags, Entry.equal) &&
+		a.At.Equal(b.At) && a.Status == b.Status && a.Code == b.Code && a.Desired == b.Desired
+}
+
+// HasWrite reports whether any tag has an unconfirmed write that passes a test.
+func (j Journal) HasWrite(test func(Write) bool) bool {
+	for _, entry := range j.Tags {
+		if slices.ContainsFunc(entry.Writes, test) {
+			return true
+		}
+	}
+	return false
+}
