@@ -2,11 +2,15 @@ package scope
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/aztags/aztags/internal/errs"
 )
 
 // Kubernetes' rules for annotations.
@@ -29,18 +33,20 @@ type Object interface {
 // when nothing has changed: use a patch with an optimistic lock. If save is nil, the caller stores the object after
 // the pass, and a crash before that can orphan a tag.
 //
-// A flush that would pass Kubernetes' 256 KiB for all annotations fails, and so the pass writes nothing to Azure.
+// A flush that would pass Kubernetes' 256 KiB for all annotations fails. The pass then goes on with the resources that
+// fit, and writes nothing to the others.
 func OnObject(object Object, save func(context.Context) error) *Store {
-	return &Store{backend: onObject{object: object, save: save}}
+	return &Store{backend: &onObject{object: object, save: save}}
 }
 
 type onObject struct {
 	object Object
 	save   func(context.Context) error
+	own    memory // the map that set has given the object since the last flush
 }
 
 // get checks the key too, so that a pass fails before it writes what it could not record.
-func (o onObject) get(key string) (string, error) {
+func (o *onObject) get(key string) (string, error) {
 	if o.object == nil {
 		return "", invalidError{errors.New("the store's object is nil: pass one to OnObject")}
 	}
@@ -51,20 +57,22 @@ func (o onObject) get(key string) (string, error) {
 	return o.object.GetAnnotations()[key], nil
 }
 
-func (o onObject) set(key, text string) error {
+func (o *onObject) set(key, text string) error {
 	if old, err := o.get(key); err != nil || old == text {
 		return err
 	}
-	// The object's map may be shared with a cache or with the base of a patch.
-	annotations := memory{}
-	maps.Copy(annotations, o.object.GetAnnotations())
-	err := annotations.set(key, text)
-	o.object.SetAnnotations(annotations)
+	// The object's map may be shared with a cache or with the base of a patch, so it is copied, once for each flush.
+	if current := o.object.GetAnnotations(); o.own == nil || reflect.ValueOf(current).Pointer() != reflect.ValueOf(o.own).Pointer() {
+		o.own = memory{}
+		maps.Copy(o.own, current)
+	}
+	err := o.own.set(key, text)
+	o.object.SetAnnotations(o.own)
 	return err
 }
 
-func (o onObject) flush(ctx context.Context) error {
-	if o.object == nil {
+func (o *onObject) flush(ctx context.Context) error {
+	if o.own = nil; o.object == nil {
 		return nil
 	}
 	size := 0
@@ -72,7 +80,7 @@ func (o onObject) flush(ctx context.Context) error {
 		size += len(key) + len(text)
 	}
 	if size > maxAnnotationBytes {
-		return invalidError{errors.Errorf("the object's annotations would take %d bytes, past Kubernetes' limit of 256 KiB: "+
+		return &errs.NoRoom{Excess: size - maxAnnotationBytes, Text: fmt.Sprintf("the object's annotations would take %d bytes, past Kubernetes' limit of 256 KiB: "+
 			"spread the resources over more objects, or want fewer or shorter tags", size)}
 	}
 	if o.save == nil {
@@ -81,4 +89,4 @@ func (o onObject) flush(ctx context.Context) error {
 	return o.save(ctx)
 }
 
-func (onObject) close() error { return nil }
+func (*onObject) close() error { return nil }

@@ -1,4 +1,5 @@
-// Package scope has a ready tags.TagScope, with its annotations in memory, on a Kubernetes object or in a file.
+// Package scope has a ready tags.TagScope, with its annotations in memory, on a Kubernetes object, in a file or in
+// any [Document].
 package scope
 
 import (
@@ -6,7 +7,6 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
-	"github.com/aztags/aztags/internal/turn"
 	"github.com/aztags/aztags/tags"
 )
 
@@ -26,11 +26,8 @@ type Config struct {
 
 // Scope is a tags.TagScope and a tags.Flusher. It is cheap: make one for each set of specs, over one Store.
 type Scope struct {
-	*turnLock
 	config Config
 }
-
-type turnLock = turn.Lock
 
 var (
 	_ tags.TagScope = (*Scope)(nil)
@@ -42,7 +39,7 @@ func New(config Config) *Scope {
 	if config.Store == nil {
 		config.Store = InMemory()
 	}
-	return &Scope{turnLock: &config.Store.turn, config: config}
+	return &Scope{config: config}
 }
 
 // CloudEnvironment returns Config.CloudEnvironment.

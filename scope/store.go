@@ -8,15 +8,12 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/aztags/aztags/internal/turn"
 	"github.com/aztags/aztags/tags"
 )
 
-// Store keeps annotations between passes. Get one from [InMemory], [OnObject] or [OpenFile]. It is safe for concurrent
-// use, and passes over different resources can share it.
+// Store keeps annotations between passes. Get one from [InMemory], [OnObject], [OpenFile] or [Open]. It is safe for
+// concurrent use, and passes over different resources can share it.
 type Store struct {
-	turn turn.Lock
-
 	mu      sync.Mutex
 	backend backend
 }

@@ -2,108 +2,123 @@ package tags
 
 import (
 	"context"
-	"net/http"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/tracing"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
 	"github.com/pkg/errors"
-	"k8s.io/utils/ptr"
+	"k8s.io/utils/clock"
 
-	"github.com/aztags/aztags/internal/armerr"
+	"github.com/aztags/aztags/internal/azure"
+	"github.com/aztags/aztags/internal/errs"
 	"github.com/aztags/aztags/internal/listing"
 )
 
-// Client is Azure's Tags API. It must be safe for concurrent use, and return Azure's refusals, and a 202, as an
-// *azcore.ResponseError, as the SDK does. One that is also a [Lister] saves requests.
+// Client is Azure's Tags API. It must be safe for concurrent use, return when its context ends, and return Azure's
+// refusals, and a 202, as an *azcore.ResponseError, as the SDK does. One that is also a [Lister] saves requests.
 type Client interface {
 	GetAtScope(ctx context.Context, scope string) (armresources.TagsResource, error)
 	UpdateAtScope(ctx context.Context, scope string, patch armresources.TagsPatchResource) (armresources.TagsResource, error)
 }
 
-// AzureClient is a [Client] and [Lister] on the Azure SDK. Make one, and share it between all Services and goroutines:
-// it is the home of pacing and of the listing cache. A wrapper that embeds it keeps its listing, cache and tracing.
+// AzureClient is a [Client] and [Lister] on the Azure SDK. Make one for each identity, and share it between all Services
+// and goroutines: it is the home of pacing and of the listing cache. A wrapper that embeds it keeps its listing, cache
+// and tracing.
+//
+// It follows no redirect, and refuses a reply of more than 4 MiB, or 64 MiB for a page of a listing.
 type AzureClient struct {
-	tags   *armresources.TagsClient
-	arm    *arm.Client
-	tracer tracing.Tracer
-	cache  *listing.Cache // nil without WithListingCache
+	arm   *azure.Client
+	cache *listing.Cache // nil without WithListingCache
 }
 
-func (c *AzureClient) azure() *AzureClient { return c }
+// self finds the AzureClient inside a wrapper that embeds it.
+func (c *AzureClient) self() *AzureClient { return c }
 
-// GetAtScope returns the tags of a resource, resource group or subscription.
-func (c *AzureClient) GetAtScope(ctx context.Context, scope string) (armresources.TagsResource, error) {
-	id, f := parseID(scope)
-	if f != nil {
-		return armresources.TagsResource{}, f
+// ClientOption configures an AzureClient.
+type ClientOption func(*clientConfig)
+
+type clientConfig struct {
+	arm    *arm.ClientOptions
+	maxAge time.Duration
+	clock  clock.Clock
+}
+
+// WithARMOptions sets the SDK's options, such as retries, transport and tracing provider. They are copied, never
+// changed. Provider registration is always off. Left at zero, a try times out after a minute, and a retry waits at
+// most ten seconds.
+func WithARMOptions(options *arm.ClientOptions) ClientOption {
+	return func(c *clientConfig) { c.arm = options }
+}
+
+// WithListingCache lets all passes share one listing of a group or subscription for maxAge, so that a controller that
+// reconciles one resource at a time needs no request for most passes. Drift can go unseen for maxAge longer. Zero
+// turns the cache off.
+func WithListingCache(maxAge time.Duration) ClientOption {
+	return func(c *clientConfig) { c.maxAge = maxAge }
+}
+
+// NewClient returns a client for the cloud and credential of auth. It sends no request.
+func NewClient(auth Authorizer, opts ...ClientOption) (*AzureClient, error) {
+	c := clientConfig{clock: clock.RealClock{}}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&c)
+		}
 	}
-	var raw *http.Response
-	resp, err := c.tags.GetAtScope(policy.WithCaptureResponse(ctx, &raw), id.Escaped(), nil)
+	client, err := c.build(auth)
 	if err != nil {
-		return armresources.TagsResource{}, err
+		return nil, errs.Invalid(errors.WithMessage(err, "cannot make an Azure client"))
 	}
-	if body, _ := runtime.Payload(raw); len(body) == 0 {
-		return armresources.TagsResource{}, errors.New("the reply has no body")
+	return client, nil
+}
+
+func (c clientConfig) build(auth Authorizer) (_ *AzureClient, err error) {
+	if c.maxAge < 0 {
+		return nil, errors.Errorf("WithListingCache: the age %s is negative: pass 0 or more", c.maxAge)
 	}
-	return resp.TagsResource, nil
+	if auth == nil {
+		return nil, errors.New("the Authorizer is nil: pass one, such as scope.New gives")
+	}
+	credential := auth.Token()
+	if credential == nil {
+		return nil, errors.New("there is no credential: give the scope one, or pass a client with WithClient")
+	}
+	client := &AzureClient{}
+	if c.maxAge > 0 {
+		client.cache = listing.NewShared(c.maxAge, c.clock)
+	}
+	client.arm, err = azure.New(azure.Config{
+		Credential: credential, Cloud: auth.CloudEnvironment(), BaseURI: auth.BaseURI(), Options: c.arm, Clock: c.clock,
+	})
+	return client, err
+}
+
+// GetAtScope returns the tags of a resource, resource group or subscription. A 200 that is no tags document is an error.
+func (c *AzureClient) GetAtScope(ctx context.Context, scope string) (armresources.TagsResource, error) {
+	id, failure := parseID(scope)
+	if failure != nil {
+		return armresources.TagsResource{}, failure
+	}
+	return c.arm.Get(ctx, id)
 }
 
 // UpdateAtScope sends a patch. A 202, which is an accepted write, comes back as an *azcore.ResponseError.
 func (c *AzureClient) UpdateAtScope(ctx context.Context, scope string, patch armresources.TagsPatchResource) (armresources.TagsResource, error) {
-	id, f := parseID(scope)
-	if f != nil {
-		return armresources.TagsResource{}, &writeError{error: f}
+	id, failure := parseID(scope)
+	if failure != nil {
+		return armresources.TagsResource{}, azure.NotSent(failure)
 	}
-	trace := &writeError{}
-	resp, err := c.tags.UpdateAtScope(context.WithValue(ctx, writeKey{}, trace), id.Escaped(), patch, nil)
-	if c.cache != nil && trace.mayHaveLanded {
-		c.cache.Wrote(id, effectOf(patch))
-		if err == nil && resp.Properties != nil && resp.Properties.Tags != nil {
-			c.cache.Saw(id, resp.Properties.Tags)
+	reply, err := c.arm.Update(ctx, id, patch)
+	if effect := azure.EffectOf(err); c.cache != nil && (effect == azure.Accepted || effect == azure.Unknown) {
+		c.cache.Wrote(id, patch)
+		if reply.Properties != nil && reply.Properties.Tags != nil {
+			c.cache.Saw(id, reply.Properties.Tags)
 		}
 	}
-	if err != nil {
-		trace.error = err
-		return armresources.TagsResource{}, trace
-	}
-	return resp.TagsResource, nil
+	return reply, err
 }
 
-// effectOf returns the values that a patch leaves, with nil for a tag that it deletes.
-func effectOf(patch armresources.TagsPatchResource) map[string]*string {
-	effect := map[string]*string{}
-	if patch.Properties == nil {
-		return effect
-	}
-	for name, value := range patch.Properties.Tags {
-		if effect[name] = nil; ptr.Deref(patch.Operation, "") != armresources.TagsPatchOperationDelete {
-			effect[name] = ptr.To(ptr.Deref(value, ""))
-		}
-	}
-	return effect
-}
-
-// writeError is a write's error, and what all of its tries amount to: the last can be refused after an earlier one
-// has landed.
-type writeError struct {
-	error
-	mayHaveLanded bool
-}
-
-func (e *writeError) Unwrap() error { return e.error }
-
-type writeKey struct{}
-
-// traceWrites is the per-retry policy that fills in a writeError.
-type traceWrites struct{}
-
-func (traceWrites) Do(req *policy.Request) (*http.Response, error) {
-	resp, err := req.Next()
-	if trace, ok := req.Raw().Context().Value(writeKey{}).(*writeError); ok && (err != nil || !armerr.Refusal(resp.StatusCode)) {
-		trace.mayHaveLanded = true
-	}
-	return resp, err
+// ListPage implements [Lister]. It is never served from the cache. Most callers want [ListResources].
+func (c *AzureClient) ListPage(ctx context.Context, collection, nextLink string) (armresources.ResourceListResult, error) {
+	return c.arm.ListPage(ctx, collection, nextLink)
 }

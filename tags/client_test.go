@@ -39,7 +39,7 @@ func TestClouds(t *testing.T) {
 		spy := &audienceSpy{}
 		options := &arm.ClientOptions{ClientOptions: policy.ClientOptions{Transport: inProcess{http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			host = req.URL.Host
-			_, _ = w.Write([]byte("{}"))
+			_, _ = w.Write([]byte(`{"properties":{}}`))
 		})}}}
 		client, err := tags.NewClient(scope.New(scope.Config{CloudEnvironment: c.cloud, BaseURI: c.base, Credential: spy}), tags.WithARMOptions(options))
 		require.NoError(t, err)
@@ -166,7 +166,7 @@ func TestConcurrencyIsBoundedAndConnectionsAreReused(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, limit, most.Load())
 		assert.LessOrEqual(t, connections.Load(), 2*limit)
-		require.Len(t, progress, 2)
-		assert.Equal(t, [2]int{300, 300}, progress[1])
+		require.Greater(t, len(progress), 1)
+		assert.Equal(t, [2]int{300, 300}, progress[len(progress)-1])
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -365,9 +367,9 @@ func TestACancelledPassStopsAndRecordsWhatItDid(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	require.Len(t, report.Results, 500)
 	counts := r.counts()
-	assert.Equal(t, 200, counts[fake.OpGet])
+	assert.LessOrEqual(t, counts[fake.OpGet], 2*16, "it reads little ahead of its writes")
 	assert.LessOrEqual(t, counts[fake.OpMerge], 16)
-	assert.Equal(t, counts[fake.OpMerge], strings.Count(fmt.Sprint(r.saved), `:{"a":"1"}`))
+	assert.Equal(t, counts[fake.OpMerge], strings.Count(strings.Join(slices.Collect(maps.Values(r.saved)), " ")+" ", `{"a":"1"} `))
 	for _, result := range report.Results {
 		assert.Equal(t, result.Err == nil, r.az.Tags(result.Scope)["a"] == "1")
 	}

@@ -3,6 +3,7 @@ package tags_test
 import (
 	"encoding/json"
 	"os"
+	"regexp"
 	"testing"
 	"time"
 
@@ -60,20 +61,44 @@ func TestGoldenFormatsAreWritten(t *testing.T) {
 	}
 	got, err := json.MarshalIndent(annotations, "", "  ")
 	require.NoError(t, err)
-	assert.JSONEq(t, golden(t, "annotations-v1.json"), string(got))
+	assert.JSONEq(t, golden(t, "annotations-v2.json"), string(got))
 	got, err = json.MarshalIndent(report, "", "  ")
 	require.NoError(t, err)
-	assert.JSONEq(t, golden(t, "report.json"), string(got))
+	assert.JSONEq(t, golden(t, "report-causes.json"), string(got))
+	withoutCauses := regexp.MustCompile(`(?s),\n {6}"causes": \[.*?\n {6}\]`).ReplaceAllString(string(got), "")
+	assert.JSONEq(t, golden(t, "report.json"), withoutCauses)
+}
+
+func TestGoldenReportsStillOpen(t *testing.T) {
+	_, _, want := goldenHistory(t)
+	for _, name := range []string{"report.json", "report-causes.json"} {
+		var got tags.Report
+		require.NoError(t, json.Unmarshal([]byte(golden(t, name)), &got))
+		assert.Equal(t, want.String(), got.String())
+	}
+}
+
+func goldenAnnotations(t *testing.T, name string) map[string]string {
+	t.Helper()
+	var annotations map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal([]byte(golden(t, name)), &annotations))
+	saved := map[string]string{}
+	for key, content := range annotations {
+		saved[key] = string(content)
+	}
+	return saved
 }
 
 func TestGoldenAnnotationsStillOpen(t *testing.T) {
-	r, specs, _ := goldenHistory(t)
-	var annotations map[string]json.RawMessage
-	require.NoError(t, json.Unmarshal([]byte(golden(t, "annotations-v1.json")), &annotations))
-	r.saved = map[string]string{}
-	for key, content := range annotations {
-		r.saved[key] = string(content)
+	for _, name := range []string{"annotations-v1.json", "annotations-v2.json"} {
+		t.Run(name, func(t *testing.T) { releaseGolden(t, name) })
 	}
+}
+
+func releaseGolden(t *testing.T, name string) {
+	t.Helper()
+	r, specs, _ := goldenHistory(t)
+	r.saved = goldenAnnotations(t, name)
 	healthy := fake.New()
 	r.clock.Step(10 * time.Minute)
 	for _, s := range specs {

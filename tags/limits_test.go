@@ -137,12 +137,25 @@ func TestTagCountsAgreeWithTheFake(t *testing.T) {
 	}
 }
 
-func TestRecordsPastTheAnnotationLimitAreRefusedBeforeAnyWrite(t *testing.T) {
-	r := newRig(t, "")
-	specs := r.seed(fleet(30, 1, strings.ReplaceAll(numbered("n", 40), "=x", "="+strings.Repeat("v", 250))), "")
-	err := r.service(specs...).Reconcile(t.Context())
-	require.ErrorContains(t, err, "past Kubernetes' limit of 256 KiB: spread the resources over more objects")
-	assert.True(t, tags.IsPermanent(err))
-	assert.Empty(t, r.writes())
-	assert.Empty(t, r.saved)
+func TestWhatDoesNotFitOnTheObjectGetsNoWrite(t *testing.T) {
+	long := func(c string) string { return strings.ReplaceAll(numbered("n", 40), "=x", "="+strings.Repeat(c, 250)) }
+	for fit, opts := range map[int][]tags.Option{26: nil, 25: {tags.WithPrune("me")}} {
+		r := newRig(t, "")
+		r.opts = opts
+		specs := append(r.seed(fleet(30, 1, long("v")), ""), spec("small=1"))
+		report, err := r.service(specs...).Apply(t.Context())
+		require.ErrorContains(t, err, "past Kubernetes' limit of 256 KiB: spread the resources over more objects")
+		assert.True(t, tags.IsPermanent(err))
+		assert.Equal(t, map[tags.Outcome]int{tags.OutcomeUpdated: fit, tags.OutcomeFailed: 31 - fit}, report.Outcomes())
+		assert.Len(t, r.writes(), fit)
+		assert.Equal(t, "small=1", r.live())
+		_, err = r.service(specs...).Release(t.Context())
+		require.NoError(t, err)
+		assert.Len(t, r.writes(), fit)
+		assert.Empty(t, r.saved)
+
+		// A new value takes room beside the old one, but only until it shows.
+		require.NoError(t, r.service(specs[:20]...).Reconcile(t.Context()))
+		require.NoError(t, r.service(fleet(20, 1, long("w"))...).Reconcile(t.Context()))
+	}
 }

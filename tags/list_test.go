@@ -242,7 +242,7 @@ func TestListResourcesAndGroups(t *testing.T) {
 		found, err = tags.ListResources(t.Context(), client, subscription)
 		require.NoError(t, err)
 		require.Len(t, found, 6)
-		assert.Equal(t, tags.Resource{ID: vm, Type: "Microsoft.Compute/virtualMachines", Tags: kv("a=1 " + marker + "=owned")}, found[0])
+		assert.Equal(t, tags.Resource{ID: vm, Type: "Microsoft.Compute/virtualMachines", Location: "westus", Tags: kv("a=1 " + marker + "=owned")}, found[0])
 		found, err = tags.ListGroups(t.Context(), client, subscription)
 		require.NoError(t, err)
 		assert.Len(t, found, 2)

@@ -1,14 +1,15 @@
 package tags
 
 import (
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/utils/clock"
 
+	"github.com/aztags/aztags/internal/desired"
 	"github.com/aztags/aztags/internal/fold"
-	"github.com/aztags/aztags/internal/limits"
+	"github.com/aztags/aztags/internal/tagset"
 )
 
 const (
@@ -28,15 +29,20 @@ type config struct {
 	progress    func(done, total int)
 	directReads bool
 
-	defaults, enforced Tags
-	inherit            []string
-	ignore             patterns
-	yield              bool
-	pruneOwner         string
+	layers     desired.Layers
+	yield      bool
+	pruneOwner string
+
+	maxDeletes *int
+	restore    bool
+	edits      []func(id string, tags Tags)
+	boundaries []func(id string, live Tags) bool
+	rest       time.Duration
 }
 
 func newConfig(opts []Option) (*config, error) {
-	c := &config{clock: clock.RealClock{}, manager: defaultManager, concurrency: defaultConcurrency, defaults: Tags{}, enforced: Tags{}}
+	c := &config{clock: clock.RealClock{}, manager: defaultManager, concurrency: defaultConcurrency}
+	c.layers.Defaults, c.layers.Enforced = tagset.Set{}, tagset.Set{}
 	for _, opt := range opts {
 		if opt == nil {
 			continue
@@ -45,8 +51,8 @@ func newConfig(opts []Option) (*config, error) {
 			return nil, err
 		}
 	}
-	for _, name := range c.enforced.names() {
-		if c.ignore.match(name) {
+	for _, name := range c.layers.Enforced.Names() {
+		if c.layers.Ignore.Match(name) {
 			return nil, errors.Errorf("the tag %q is both enforced and ignored: drop it from WithEnforced or from WithIgnore", name)
 		}
 	}
@@ -64,7 +70,8 @@ func WithClient(client Client) Option {
 	}
 }
 
-// WithClock sets the clock by which pending writes and pauses are timed.
+// WithClock sets the clock by which pending writes, pauses and rests are timed. The waits within a pass, and the
+// client's pacing and cache, use the real clock, which testing/synctest controls.
 func WithClock(clk clock.PassiveClock) Option {
 	return func(c *config) error {
 		if clk == nil {
@@ -86,7 +93,7 @@ func WithManager(name string) Option {
 	}
 }
 
-// WithOwnership replaces the test for the marker of [Owned]. A tag that the test needs is never deleted. The test is
+// WithOwnership replaces the ownership check for the marker of [Owned]. A tag that the test needs is never deleted. The test is
 // called from the goroutine that runs the pass.
 func WithOwnership(owns func(live Tags) bool) Option {
 	return func(c *config) error {
@@ -109,8 +116,8 @@ func WithConcurrency(n int) Option {
 	}
 }
 
-// WithProgress reports after each batch how many resources are done, on the goroutine that runs the pass. It
-// falls silent once the context has ended.
+// WithProgress reports how many resources are done, about every hundredth of them, on the goroutine that runs the
+// pass. It falls silent once the context has ended.
 func WithProgress(report func(done, total int)) Option {
 	return func(c *config) error {
 		c.progress = report
@@ -127,76 +134,9 @@ func WithDirectReads() Option {
 	}
 }
 
-// WithDefaults adds tags for every resource, below all other layers.
-func WithDefaults(tags map[string]string) Option {
-	return func(c *config) error { return errors.WithMessage(addLayer(c.defaults, tags), "WithDefaults") }
-}
-
-// WithEnforced adds tags for every resource, above all other layers.
-func WithEnforced(tags map[string]string) Option {
-	return func(c *config) error { return errors.WithMessage(addLayer(c.enforced, tags), "WithEnforced") }
-}
-
-func addLayer(layer, tags Tags) error {
-	distinct, err := oneSpellingEach(tags)
-	if err != nil {
-		return err
-	}
-	for _, name := range distinct.names() {
-		if err := (limits.Rules{}).Check(name, distinct[name]); err != nil {
-			return errors.WithMessagef(err, "tag %s", quoteName(name))
-		}
-	}
-	layer.Merge(distinct)
-	return nil
-}
-
-// WithInherit copies the named tags from a resource's group, or for a group from its subscription. They rank above
-// the defaults and below the spec's tags. While the parent can't be read, nothing is deleted from its children.
-func WithInherit(names ...string) Option {
-	return func(c *config) error {
-		for _, name := range names {
-			name = strings.TrimSpace(name)
-			if strings.HasSuffix(name, "*") {
-				return errors.Errorf("WithInherit: %q is a pattern: list whole names", name)
-			}
-			if err := (limits.Rules{}).Check(name, ""); err != nil {
-				return errors.WithMessagef(err, "WithInherit: tag %s", quoteName(name))
-			}
-			if !containsName(c.inherit, name) {
-				c.inherit = append(c.inherit, name)
-			}
-		}
-		return nil
-	}
-}
-
-// WithIgnore names tags that are never written or deleted. A pattern is a name, or a prefix followed by *, in any
-// case. Ignoring one of our tags hands it over: it stays live and leaves the record.
-func WithIgnore(patterns ...string) Option {
-	return func(c *config) error {
-		for _, pattern := range patterns {
-			pattern = strings.TrimSpace(pattern)
-			if pattern == "" || strings.Contains(strings.TrimSuffix(pattern, "*"), "*") {
-				return errors.Errorf("WithIgnore: %q is no pattern: write a name, or a prefix with one * at its end", pattern)
-			}
-			c.ignore = append(c.ignore, fold.Key(pattern))
-		}
-		return nil
-	}
-}
-
-// WithYield never takes a name that someone else has set, even to the wanted value. That is reported, and no error.
-func WithYield() Option {
-	return func(c *config) error {
-		c.yield = true
-		return nil
-	}
-}
-
 // WithPrune releases a resource once no spec names it. The owner says whose list of resources this is, such as an
 // object's namespace and name, so that a copy of the object prunes nothing of the original's. An empty list of specs
-// prunes nothing; Release covers every resource in care.
+// prunes nothing; Release covers every resource in the inventory.
 func WithPrune(owner string) Option {
 	return func(c *config) error {
 		if c.pruneOwner = strings.TrimSpace(owner); c.pruneOwner == "" {
@@ -204,22 +144,4 @@ func WithPrune(owner string) Option {
 		}
 		return nil
 	}
-}
-
-// patterns are folded names, and prefixes followed by *.
-type patterns []string
-
-func (p patterns) match(name string) bool {
-	if len(p) == 0 {
-		return false
-	}
-	name = fold.Key(name)
-	return slices.ContainsFunc(p, func(pattern string) bool {
-		prefix, isPrefix := strings.CutSuffix(pattern, "*")
-		return name == pattern || isPrefix && strings.HasPrefix(name, prefix)
-	})
-}
-
-func containsName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 }

@@ -1,177 +1,171 @@
 package tags
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/tracing"
+	"github.com/pkg/errors"
 
-	"github.com/aztags/aztags/internal/crew"
+	"github.com/aztags/aztags/internal/errs"
 	"github.com/aztags/aztags/internal/listing"
-	"github.com/aztags/aztags/internal/pace"
-)
-
-const (
-	batchSize = 200 // keeps reads fresh, the journal small, and both of Azure's buckets in use
-	maxLanes  = 64
+	"github.com/aztags/aztags/internal/store"
+	"github.com/aztags/aztags/internal/workers"
 )
 
 type mode string
 
 const (
-	planning  mode = "Plan"
-	applying  mode = "Apply"
-	releasing mode = "Release"
-	putting   mode = "TagsForPut"
+	planning   mode = "Plan"
+	applying   mode = "Apply"
+	releasing  mode = "Release"
+	putting    mode = "TagsForPut"
+	forgetting mode = "Forget"
+	counting   mode = "Count" // the dry run by which Apply counts its deletes
 )
 
-// pass is one run of a Service. Its fields change only on the goroutine that runs it.
+// pass is one run of a Service: an event loop on the caller's goroutine, which alone touches these fields, the scope and
+// the caller's callbacks. Workers do nothing but Azure I/O. Each resource moves on by itself:
+//
+//	load → read → plan → save intent → write and confirm → save result
 type pass struct {
-	*Service
+	scope  TagScope
+	config *config
 	mode   mode
-	ledger *ledger
-	crew   *crew.Crew
-	slots  pace.Slots
-	tracer tracing.Tracer
+	lister Lister         // nil: read directly
 	cache  *listing.Cache // the client's, or nil
+	tracer tracing.Tracer
 
+	only     []string // ApplyOnly's IDs
+	approved approval // ApplyPlan's plan
+	deletes  deleteCount
+
+	store    *store.Store
 	jobs     []*job
 	report   Report
-	failures []*failure // not of any one resource
-	done     int
+	shared   []*errs.Error        // failures that are not of any one resource
+	parents  map[string]*parent   // by resource key
+	listings map[string]*listings // by subscription key
 
-	unsaved     edit // what finished jobs have left to save
-	unsavedJobs []*job
-}
-
-// lane is the jobs of one subscription. Lanes run side by side, because each has its own quota.
-type lane struct {
-	*pass
-	rest    []*job // after the current batch
-	parents parents
-	listed  map[string]listing.Snapshot // nil: not asked for yet
+	pool     *workers.Pool[*request]
+	schedule schedule
+	unsaved  unsaved
+	progress progress
+	logged   logCount
+	halted   *errs.Error // why no more is started
 }
 
 func (s *Service) newPass(m mode) *pass {
-	p := &pass{Service: s, mode: m, ledger: s.newLedger(), slots: make(pace.Slots, s.concurrency), unsaved: newEdit()}
-	if azure, ok := s.client.(interface{ azure() *AzureClient }); ok {
-		p.tracer = azure.azure().tracer
-		if !s.directReads {
-			p.cache = azure.azure().cache
-		}
+	p := &pass{scope: s.scope, config: s.config, mode: m, parents: map[string]*parent{}, listings: map[string]*listings{}}
+	if !s.config.directReads && m != releasing && m != putting {
+		p.lister, _ = s.config.client.(Lister)
+	}
+	if wrapper, ok := s.config.client.(interface{ self() *AzureClient }); ok {
+		p.tracer, p.cache = wrapper.self().arm.Tracer(), wrapper.self().cache
 	}
 	return p
 }
 
-func (s *Service) run(ctx context.Context, m mode) (Report, error) {
-	p := s.newPass(m)
+func (p *pass) run(ctx context.Context) (Report, error) {
 	ctx, end := p.observePass(ctx)
-	p.resolve(s.scope.TagsSpecs())
-	lanes := p.lanes(ctx)
-	crew.Run(ctx, func(ctx context.Context, c *crew.Crew) {
-		p.crew = c
-		c.Each(len(lanes), maxLanes, func(i int) { lanes[i].run(ctx) })
-	})
-	p.saveRest(ctx)
+	opened := p.resolve(p.scope.TagsSpecs())
+	if p.only != nil {
+		p.narrow(p.only)
+	}
+	p.readJournals(ctx)
+	p.limitDeletes(ctx)
+	p.loop(ctx)
+	if opened {
+		p.saveRest(ctx)
+	}
 	err := p.conclude()
 	end(err)
 	return p.report, err
 }
 
-func (l *lane) run(ctx context.Context) {
-	for len(l.rest) > 0 {
-		batch := l.rest[:min(batchSize, len(l.rest))]
-		l.rest = l.rest[len(batch):]
-
-		l.crew.Do(func() { l.load(ctx, batch) })
-		l.read(ctx, batch)
-		l.crew.Do(func() {
-			l.plan(batch)
-			l.recordIntent(ctx, batch)
-		})
-		l.each(batch, l.writeAndConfirm)
-		l.crew.Do(func() { l.record(ctx, batch) })
+// loop returns once every job has ended, and no goroutine is left.
+func (p *pass) loop(ctx context.Context) {
+	p.pool = workers.New[*request](p.config.concurrency)
+	defer p.pool.Close()
+	p.enqueue(ctx)
+	for {
+		p.dispatch(ctx)
+		now := time.Now()
+		save, retries := p.saveTime(now), p.retryTime(now)
+		if !save.IsZero() && !save.After(now) {
+			p.saveGroup(ctx)
+		} else if !retries.IsZero() && !retries.After(now) {
+			p.schedule.retrying = true
+		} else if !p.pool.Busy() {
+			break
+		} else if ended, ok := p.pool.Wait(earliest(save, retries, p.progressTime()), p.othersWait()); ok {
+			p.handle(ctx, ended.Request, ended.GaveWay)
+		}
+		p.reportProgress(ctx)
 	}
-}
-
-func (p *pass) lanes(ctx context.Context) []*lane {
-	var lanes []*lane
-	bySubscription := map[string]*lane{}
 	for _, j := range p.jobs {
-		if j.failed() {
-			logResult(ctx, j)
-			p.done++
-			continue
+		if j.stage != ended {
+			p.abort(ctx, j, cmp.Or(p.halted, errs.Wrap(errors.New("the pass ended before its turn, which is a bug in aztags"))))
 		}
-		key := j.id.Subscription().Key()
-		if bySubscription[key] == nil {
-			bySubscription[key] = &lane{pass: p}
-			lanes = append(lanes, bySubscription[key])
-		}
-		bySubscription[key].rest = append(bySubscription[key].rest, j)
 	}
-	if len(lanes) == 0 && p.done > 0 && p.progress != nil {
-		p.progress(p.done, len(p.jobs))
-	}
-	return lanes
+	p.reportProgress(ctx)
 }
 
-// each runs f concurrently for the jobs that have not failed.
-func (p *pass) each(jobs []*job, f func(*job)) {
-	p.crew.Each(len(jobs), p.concurrency, func(i int) {
-		if !jobs[i].failed() {
-			f(jobs[i])
+// earliest returns the first of the times that are not zero.
+func earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
+			first = t
 		}
-	})
+	}
+	return first
 }
 
 // now is in whole seconds, which keeps the journal short.
-func (p *pass) now() time.Time { return p.clock.Now().UTC().Truncate(time.Second) }
+func (p *pass) now() time.Time { return p.config.clock.Now().UTC().Truncate(time.Second) }
 
-// stopped returns nil until ctx has ended.
-func stopped(ctx context.Context) *failure {
-	if err := ctx.Err(); err != nil {
-		return classify(err).within("the pass was stopped")
+func (p *pass) dryRun() bool { return p.mode == planning || p.mode == counting }
+
+// running reports whether more may be started.
+func (p *pass) running(ctx context.Context) bool {
+	if p.halted == nil && ctx.Err() != nil {
+		p.halted = errs.Wrap(ctx.Err()).Within("the pass was stopped")
 	}
-	return nil
+	return p.halted == nil
 }
 
-// failAll fails jobs for one shared reason, which the pass's error gives once.
-func (p *pass) failAll(jobs []*job, f *failure) {
-	if i := slices.IndexFunc(p.failures, func(other *failure) bool { return other.text == f.text }); i >= 0 {
-		f = p.failures[i]
+// halt ends the pass for a cause that dooms all the rest. Writes that are under way may finish.
+func (p *pass) halt(failure *errs.Error) {
+	p.halted = cmp.Or(p.halted, failure)
+	p.pool.CancelReads()
+}
+
+// failAll fails jobs for one shared cause, which the pass's error gives once.
+func (p *pass) failAll(failure *errs.Error, jobs ...*job) {
+	if i := slices.IndexFunc(p.shared, func(other *errs.Error) bool { return other.Text == failure.Text }); i >= 0 {
+		failure = p.shared[i]
 	} else {
-		p.failures = append(p.failures, f)
+		p.shared = append(p.shared, failure)
 	}
 	for _, j := range jobs {
-		if !slices.Contains(j.failures, f) {
-			j.failures = append(j.failures, f)
+		if !slices.Contains(j.failures, failure) {
+			j.failures = append(j.failures, failure)
 		}
 	}
 }
 
 // conclude completes the report, and joins the errors.
 func (p *pass) conclude() error {
-	all := slices.Clone(p.failures)
+	all := slices.Clone(p.shared)
 	for _, j := range p.jobs {
-		j.result.Outcome, j.result.Err = j.outcome(), join(j.failures)
-		for _, f := range j.failures {
-			if !slices.Contains(p.failures, f) {
-				all = append(all, f)
+		j.result.Outcome, j.result.Err = j.outcome(), errs.Join(j.failures)
+		for _, failure := range j.failures {
+			if !slices.Contains(p.shared, failure) {
+				all = append(all, failure)
 			}
 		}
 	}
-	return join(all)
-}
-
-func (j *job) outcome() Outcome {
-	switch {
-	case !j.failed():
-		return j.result.Outcome
-	case slices.ContainsFunc(j.failures, func(f *failure) bool { return !f.Is(ErrPending) }):
-		return OutcomeFailed
-	default:
-		return OutcomePending
-	}
+	return errs.Join(all)
 }

@@ -5,88 +5,80 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/aztags/aztags/internal/armid"
-	"github.com/aztags/aztags/internal/stored"
+	"github.com/aztags/aztags/internal/store"
 )
 
-// resolveCare adds a job for each resource in care that no spec names, and moves records whose annotation has changed.
-func (p *pass) resolveCare(byID, byAnnotation map[string]*job) {
-	// An ID that does not parse may be a slip for one in care.
-	prune := p.mode == releasing || p.mode != putting && len(p.jobs) > 0 &&
-		!slices.ContainsFunc(p.jobs, func(j *job) bool { return j.id == armid.ID{} })
-	var moves []move
-	p.report.Pruned = make([]Result, 0, len(p.ledger.care))
-	for _, key := range slices.Sorted(maps.Keys(p.ledger.care)) {
-		charge := p.ledger.care[key]
-		from, j := charge.Annotation, byID[key]
-		if from == "" && j != nil && j.derived {
+// resolveInventory adds a job for each resource in the inventory that no spec names. It also keeps each record with its
+// resource, when a spec names another annotation, or takes the annotation of a resource that has left.
+func (p *pass) resolveInventory(byID, byAnnotation map[string]*job) {
+	inventory, prune := p.store.Inventory(), p.prunes()
+	var moves []store.Move
+	var affected, pruned []*job
+	for _, key := range slices.Sorted(maps.Keys(inventory)) {
+		member, j := inventory[key], byID[key]
+		if member.Annotation == "" && j != nil && j.derived {
 			continue
 		}
-		from = cmp.Or(from, stored.RecordKey(p.manager, charge.ID))
-		heir := byAnnotation[from]
+		derivedKey := store.RecordKey(p.config.manager, member.ID)
+		from := cmp.Or(member.Annotation, derivedKey)
+		taker := byAnnotation[from]
 		if j == nil || j.failed() {
 			named := j != nil
-			j = &job{id: charge.ID, cluster: charge.Cluster, release: true, derived: charge.Annotation == "", result: &Result{Scope: charge.ID.String()},
-				spec: TagsSpec{Annotation: from, AlwaysManaged: charge.AlwaysManaged}}
-			if heir != nil && !heir.failed() {
-				j.spec.Annotation, j.derived = stored.RecordKey(p.manager, charge.ID), true
+			j = &job{
+				id: member.ID, cluster: member.Cluster, release: true, derived: member.Annotation == "",
+				spec: TagsSpec{Annotation: from, AlwaysManaged: member.AlwaysManaged}, result: &Result{Scope: member.ID.String()},
+			}
+			if taker != nil && !taker.failed() {
+				j.spec.Annotation, j.derived = derivedKey, true
 			}
 			if prune && !named {
-				p.report.Pruned = append(p.report.Pruned, *j.result)
-				j.result = &p.report.Pruned[len(p.report.Pruned)-1]
-				p.jobs = append(p.jobs, j)
+				pruned = append(pruned, j)
 			}
 		}
 		if from != j.spec.Annotation {
-			moves = append(moves, move{from: from, job: j, heir: heir})
-		}
-	}
-	if len(p.report.Pruned) == 0 {
-		p.report.Pruned = nil
-	}
-	p.moveRecords(moves)
-}
-
-// move takes a job's record from the annotation that it had, which may now be its heir's.
-type move struct {
-	from      string
-	job, heir *job
-}
-
-// moveRecords keeps each record with its resource. The moves may form a ring, so all are made or none.
-func (p *pass) moveRecords(moves []move) {
-	staged, records := newEdit(), map[string]Tags{}
-	for _, m := range moves {
-		for _, key := range []string{m.from, m.job.spec.Annotation} {
-			var f *failure
-			if records[key], f = p.ledger.record(key); f != nil {
-				for _, m := range moves {
-					p.failAll(slices.DeleteFunc([]*job{m.job, m.heir}, func(j *job) bool { return j == nil }), f)
-				}
-				return
+			moves, affected = append(moves, store.Move{From: from, To: j.spec.Annotation, Member: j.asMember()}), append(affected, j)
+			if taker != nil {
+				affected = append(affected, taker)
 			}
 		}
-		staged.records[m.from] = nil
 	}
-	for _, m := range moves {
-		to, merged := m.job.spec.Annotation, Tags{}
-		if _, vacated := staged.records[to]; !vacated {
-			merged = records[to].clone()
-		}
-		merged.Merge(records[m.from])
-		staged.records[to], staged.care[m.job.id.Key()] = merged, m.job.asCharge()
+	p.report.Pruned = slices.Grow(p.report.Pruned, len(pruned))[:len(pruned)]
+	for i, j := range pruned {
+		p.report.Pruned[i], j.result = *j.result, &p.report.Pruned[i]
 	}
-	p.ledger.moves = staged
-	maps.Copy(p.ledger.care, staged.care)
+	p.jobs = append(p.jobs, pruned...)
+	if failure := p.store.Move(moves); failure != nil {
+		p.failAll(failure, affected...)
+	}
 }
 
-func (j *job) asCharge() stored.Charge {
-	charge := stored.Charge{ID: j.id, AlwaysManaged: j.spec.AlwaysManaged}
-	if !charge.AlwaysManaged {
-		charge.Cluster = j.cluster
+// prunes reports whether the specs can be trusted to name all that is wanted. An empty list may be a fault of the
+// caller's, and an ID that does not parse may be a slip for one in the inventory.
+func (p *pass) prunes() bool {
+	sweeps := (p.mode == planning || p.mode == applying) && p.only == nil
+	return p.mode == releasing || sweeps && len(p.jobs) > 0 && !slices.ContainsFunc(p.jobs, func(j *job) bool { return !j.hasID() })
+}
+
+func (j *job) asMember() store.Member {
+	member := store.Member{ID: j.id, AlwaysManaged: j.spec.AlwaysManaged}
+	if !member.AlwaysManaged {
+		member.Cluster = j.cluster
 	}
 	if !j.derived {
-		charge.Annotation = j.spec.Annotation
+		member.Annotation = j.spec.Annotation
 	}
-	return charge
+	return member
+}
+
+// memberChange returns a job's line in the inventory, or none if it is not to be listed, and whether that is a change.
+func (p *pass) memberChange(j *job, listed bool) (store.Member, bool) {
+	old, wasListed := p.store.Inventory()[j.id.Key()]
+	if !listed || p.config.pruneOwner == "" {
+		return store.Member{}, wasListed
+	}
+	member := j.asMember()
+	if wasListed {
+		member.ID = old.ID // another spelling is no change
+	}
+	return member, member != old
 }

@@ -1,21 +1,11 @@
 package tags
 
-import (
-	"encoding/json"
-	"fmt"
-	"strconv"
-	"strings"
-)
-
-// hiddenValue stands for the value of a hidden-* tag.
-const hiddenValue = "(hidden)"
-
-// Report says what a pass did, or in a plan would do. It prints as a diff and marshals to JSON. It never shows a tag
+// Report says what a pass did, or in a plan would do. It prints as a diff and survives JSON. It never shows a tag
 // that the pass has no part in, nor the value of a hidden-* tag.
 type Report struct {
 	// Results has one result for each spec, in spec order.
 	Results []Result `json:"results"`
-	// Pruned has one result for each resource in care that no spec names: see [WithPrune].
+	// Pruned has one result for each resource in the inventory that no spec names: see [WithPrune].
 	Pruned []Result `json:"pruned,omitempty"`
 }
 
@@ -28,7 +18,7 @@ type Result struct {
 	Reason string `json:"reason,omitempty"`
 	// Changes are sorted by name. A tag of ours that is already right has none.
 	Changes []Change `json:"changes,omitempty"`
-	// Err is set when the outcome is pending or failed. In JSON it is the text "error".
+	// Err is set when the outcome is pending or failed. JSON keeps its text, kinds, permanence and retry time.
 	Err error `json:"-"`
 }
 
@@ -41,7 +31,7 @@ const (
 	OutcomePlanned   Outcome = "planned"   // Apply would write
 	OutcomeUpdated   Outcome = "updated"   // every write was confirmed
 	OutcomeReleased  Outcome = "released"  // none of our tags is left
-	OutcomeSkipped   Outcome = "skipped"   // the resource failed the ownership gate
+	OutcomeSkipped   Outcome = "skipped"   // the resource failed the ownership check, or is outside the boundary
 	OutcomePending   Outcome = "pending"   // nothing is wrong, but a write does not show yet
 	OutcomeFailed    Outcome = "failed"
 )
@@ -97,83 +87,40 @@ const (
 	LayerEnforced  Layer = "enforced"
 )
 
-// MarshalJSON adds the error's text.
-func (r Result) MarshalJSON() ([]byte, error) {
-	type plain Result
-	out := struct {
-		plain
-		Error string `json:"error,omitempty"`
-	}{plain: plain(r)}
-	if r.Err != nil {
-		out.Error = r.Err.Error()
+// The sources of changes that never make a tag ours.
+const (
+	LayerEdit    Layer = "edit"    // [WithEdit]; its deletes have this layer too
+	LayerRestore Layer = "restore" // [WithRestore]
+)
+
+// Outcomes counts the resources, pruned ones included, by their outcome.
+func (r Report) Outcomes() map[Outcome]int {
+	counts := map[Outcome]int{}
+	for result := range r.all {
+		counts[result.Outcome]++
 	}
-	return json.Marshal(out)
+	return counts
 }
 
-// String returns the report as a diff, with a closing line that counts the outcomes. Resources with nothing to tell
-// are only counted. The layout is for people and may change.
-func (r Report) String() string {
-	var b strings.Builder
-	counts := map[Outcome]int{}
-	for _, results := range [][]Result{r.Results, r.Pruned} {
-		for _, result := range results {
-			counts[result.Outcome]++
-			if result.Outcome != OutcomeUnchanged || len(result.Changes) > 0 {
-				b.WriteString(result.String() + "\n")
+// Actions counts the changes that are done, or in a plan planned, by their action.
+func (r Report) Actions() map[Action]int {
+	counts := map[Action]int{}
+	for result := range r.all {
+		for _, change := range result.Changes {
+			if change.Status == StatusDone || change.Status == StatusPlanned {
+				counts[change.Action]++
 			}
 		}
 	}
-	var summary []string
-	for _, outcome := range []Outcome{
-		OutcomePlanned, OutcomeUpdated, OutcomeReleased, OutcomeUnchanged, OutcomeSkipped, OutcomePending, OutcomeFailed,
-	} {
-		if counts[outcome] > 0 {
-			summary = append(summary, fmt.Sprintf("%d %s", counts[outcome], outcome))
-		}
-	}
-	if len(summary) == 0 {
-		return "no resources"
-	}
-	return b.String() + strings.Join(summary, ", ")
+	return counts
 }
 
-// String returns the resource's part of the diff.
-func (r Result) String() string {
-	id := printable(r.Scope)
-	lines := []string{id + ": " + string(r.Outcome)}
-	if r.Reason != "" {
-		lines[0] += ": " + printable(r.Reason)
-	}
-	for _, change := range r.Changes {
-		lines = append(lines, change.String())
-	}
-	if r.Err != nil {
-		for line := range strings.SplitSeq(r.Err.Error(), "\n") {
-			lines = append(lines, "! "+printable(strings.TrimPrefix(line, id+": ")))
+func (r Report) all(yield func(Result) bool) {
+	for _, results := range [][]Result{r.Results, r.Pruned} {
+		for _, result := range results {
+			if !yield(result) {
+				return
+			}
 		}
 	}
-	return strings.Join(lines, "\n  ")
-}
-
-// String returns the change's line of the diff.
-func (c Change) String() string {
-	sign := map[Action]string{ActionAdd: "+", ActionUpdate: "~", ActionDelete: "-", ActionAdopt: "=", ActionLeave: "."}[c.Action]
-	line := sign + " " + printable(c.Name)
-	switch {
-	case c.Action == ActionUpdate && c.Old != nil && c.New != nil:
-		line += " = " + strconv.Quote(*c.Old) + " -> " + strconv.Quote(*c.New)
-	case c.Old != nil:
-		line += " = " + strconv.Quote(*c.Old)
-	case c.New != nil && c.Action != ActionLeave:
-		line += " = " + strconv.Quote(*c.New)
-	}
-	line += " (" + printable(c.Reason)
-	if c.Layer != "" && c.Layer != LayerSpec {
-		line += "; layer: " + string(c.Layer)
-	}
-	line += ")"
-	if c.Status != StatusDone && c.Status != StatusPlanned {
-		line += " [" + string(c.Status) + "]"
-	}
-	return line
 }

@@ -1,61 +1,33 @@
 package tags
 
 import (
-	"context"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/tracing"
 	"github.com/pkg/errors"
 
 	"github.com/aztags/aztags/internal/armid"
-	"github.com/aztags/aztags/internal/stored"
+	"github.com/aztags/aztags/internal/desired"
+	"github.com/aztags/aztags/internal/errs"
+	"github.com/aztags/aztags/internal/store"
 )
 
-// managedClusterAnnotation opens the gate, because CAPZ puts no marker on the AKS clusters that it records there.
+// managedClusterAnnotation skips the ownership check, because CAPZ puts no marker on the AKS clusters that it records
+// there.
 const managedClusterAnnotation = "sigs.k8s.io/cluster-api-provider-azure-last-applied-tags-managedcluster"
 
-// job is one resource's way through a pass.
-type job struct {
-	spec     TagsSpec // with its Annotation and AlwaysManaged resolved
-	id       armid.ID
-	cluster  string // whose marker opens the gate
-	derived  bool   // the spec left its Annotation empty
-	release  bool
-	failures []*failure
-	result   *Result
-	*work    // only while its batch runs
-}
-
-// work is what a job needs while its batch runs.
-type work struct {
-	ctx  context.Context //nolint:containedctx // It holds the resource's span from one step to the next.
-	span tracing.Span
-
-	saved         memory        // as the scope has it
-	charge        stored.Charge // likewise
-	loaded        bool
-	goal          goal
-	parentFailure *failure
-	live          Tags // nil: not read
-	gone          bool
-	plan          *plan
-}
-
-func (j *job) fail(f *failure) { j.failures = append(j.failures, f.within(j.result.Scope)) }
-func (j *job) failed() bool    { return len(j.failures) > 0 }
-
-// resolve makes a job of each spec, and fails those that can't be right before any request.
-func (p *pass) resolve(specs []TagsSpec) {
+// resolve makes a job of each spec and of each resource to prune, and fails those that can't be right before any
+// request. It reports whether the store has opened.
+func (p *pass) resolve(specs []TagsSpec) bool {
 	cluster := p.scope.ClusterName()
-	p.report.Results = make([]Result, len(specs))
+	p.report.Results, p.jobs = make([]Result, len(specs)), make([]*job, len(specs))
 	byID, byAnnotation := make(map[string]*job, len(specs)), make(map[string]*job, len(specs))
 	for i, spec := range specs {
 		p.report.Results[i].Scope = spec.Scope
 		j := &job{spec: spec, cluster: cluster, release: p.mode == releasing, result: &p.report.Results[i]}
-		p.jobs = append(p.jobs, j)
-		var f *failure
-		if j.id, f = parseID(spec.Scope); f != nil {
-			j.failures = append(j.failures, f)
+		p.jobs[i] = j
+		var failure *errs.Error
+		if j.id, failure = parseID(spec.Scope); failure != nil {
+			j.failures = append(j.failures, failure)
 			continue
 		}
 		p.resolveSpec(j)
@@ -66,30 +38,32 @@ func (p *pass) resolve(specs []TagsSpec) {
 		}
 		byID[j.id.Key()], byAnnotation[j.spec.Annotation] = j, j
 	}
-	if f := p.ledger.open(); f != nil {
-		p.failAll(p.jobs, f)
-		return
+	var failure *errs.Error
+	if p.store, failure = store.Open(p.scope, p.config.manager, p.config.pruneOwner); failure != nil {
+		p.failAll(failure, p.jobs...)
+		return false
 	}
-	p.resolveCare(byID, byAnnotation)
+	p.resolveInventory(byID, byAnnotation)
+	return true
 }
 
 func (p *pass) resolveSpec(j *job) {
 	spec := &j.spec
 	spec.Annotation = strings.TrimSpace(spec.Annotation)
 	if j.derived = spec.Annotation == ""; j.derived {
-		spec.Annotation = stored.RecordKey(p.manager, j.id)
+		spec.Annotation = store.RecordKey(p.config.manager, j.id)
 	}
 	spec.AlwaysManaged = spec.AlwaysManaged || spec.Annotation == managedClusterAnnotation
-	if spec.Annotation == p.ledger.journalKey || spec.Annotation == p.ledger.careKey {
-		j.fail(invalid(errors.Errorf("the annotation %q is not for records: name another, or leave it empty", spec.Annotation)))
+	if err := checkAnnotation(spec.Annotation); err != nil {
+		j.fail(errs.Invalid(err))
 	}
-	if j.release {
+	if j.release || p.mode == forgetting {
 		return // a finalizer must not stick on tags that it will not write
 	}
 	for _, tags := range []*map[string]string{&spec.Tags, &spec.Initial} {
-		distinct, err := oneSpellingEach(*tags)
+		distinct, err := desired.Distinct(*tags)
 		if *tags = distinct; err != nil {
-			j.fail(invalid(err))
+			j.fail(errs.Invalid(err))
 		}
 	}
 }
@@ -97,15 +71,40 @@ func (p *pass) resolveSpec(j *job) {
 func failBoth(a, b *job, err error) {
 	for _, j := range []*job{a, b} {
 		if !j.failed() {
-			j.fail(invalid(err))
+			j.fail(errs.Invalid(err))
 		}
 	}
 }
 
-func parseID(text string) (armid.ID, *failure) {
-	id, err := armid.Parse(text)
-	if err != nil {
-		return id, invalid(errors.Errorf("%.600q: %v (give the full ID, such as /subscriptions/<id>/resourceGroups/<name>)", text, err))
+// narrow keeps the jobs that ids name, and adds one that has ended for each other ID.
+func (p *pass) narrow(ids []string) {
+	named := make(map[string]bool, len(ids))
+	for _, text := range ids {
+		if id, failure := parseID(text); failure == nil {
+			named[id.Key()] = false
+		}
 	}
-	return id, nil
+	var kept []*job
+	for _, j := range p.jobs {
+		if _, ok := named[j.id.Key()]; ok {
+			kept, named[j.id.Key()] = append(kept, j), true
+		}
+	}
+	for _, text := range ids {
+		j := &job{stage: ended, result: &Result{Scope: text, Outcome: OutcomeSkipped}}
+		if id, failure := parseID(text); failure != nil {
+			j.failures = append(j.failures, failure)
+		} else if named[id.Key()] {
+			continue
+		} else {
+			named[id.Key()], j.result.Reason = true, "no spec names it"
+		}
+		kept = append(kept, j)
+	}
+	p.jobs, p.report.Results = kept, make([]Result, len(kept))
+	for i, j := range kept {
+		p.report.Results[i], j.result = *j.result, &p.report.Results[i]
+	}
 }
+
+func (j *job) hasID() bool { return j.id != armid.ID{} }

@@ -14,7 +14,7 @@ type TagsSpec struct {
 	Tags map[string]string
 	// Annotation is where this one resource's record is kept. If empty, it is derived from the manager and the ID.
 	Annotation string
-	// AlwaysManaged skips the ownership gate.
+	// AlwaysManaged skips the ownership check.
 	AlwaysManaged bool
 	// Initial tags are set when absent, and never corrected, recorded or removed.
 	Initial map[string]string
@@ -22,7 +22,8 @@ type TagsSpec struct {
 
 // Authorizer says which Azure to talk to, and as whom. A Service with [WithClient] never calls it.
 type Authorizer interface {
-	// CloudEnvironment is AzurePublicCloud, AzureChinaCloud, AzureUSGovernmentCloud, or "" for the public cloud.
+	// CloudEnvironment is AzurePublicCloud, AzureChinaCloud, AzureUSGovernmentCloud, or "" for the public cloud. The
+	// names of the az command, AzureCloud and AzureUSGovernment, work too.
 	CloudEnvironment() string
 	// BaseURI, if not empty, is the Resource Manager endpoint to use.
 	BaseURI() string
@@ -43,6 +44,6 @@ type TagScope interface {
 
 // Flusher is optional on a TagScope. Without it, a pass is as safe against a crash as its caller's own save.
 type Flusher interface {
-	// Flush makes the annotations durable now, or fails if they were read stale.
+	// Flush makes the annotations durable now, or fails if they were read stale, best with an [ErrConflict].
 	Flush(context.Context) error
 }

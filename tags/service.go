@@ -4,22 +4,24 @@ import (
 	"context"
 
 	"github.com/pkg/errors"
+
+	"github.com/aztags/aztags/internal/errs"
 )
 
 // Service runs passes over the resources of one scope. It keeps nothing between passes: all of that is in the scope.
 type Service struct {
-	scope TagScope
-	*config
+	scope  TagScope
+	config *config
 }
 
 // New returns a Service. It sends no request and is cheap, so make one in each reconcile.
 func New(scope TagScope, opts ...Option) (*Service, error) {
 	if scope == nil {
-		return nil, invalid(errors.New("the scope is nil: pass one, such as scope.New gives"))
+		return nil, errs.Invalid(errors.New("the scope is nil: pass one, such as scope.New gives"))
 	}
 	c, err := newConfig(opts)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, errs.Invalid(err)
 	}
 	if c.client == nil {
 		if c.client, err = NewClient(scope); err != nil {
@@ -45,11 +47,34 @@ func (s *Service) Delete(context.Context) error { return nil }
 func (s *Service) IsManaged(context.Context) (bool, error) { return true, nil }
 
 // Plan reports what Apply would do. It writes nothing, to Azure or to the scope.
-func (s *Service) Plan(ctx context.Context) (Report, error) { return s.run(ctx, planning) }
+func (s *Service) Plan(ctx context.Context) (Report, error) { return s.newPass(planning).run(ctx) }
 
 // Apply brings every resource to its wanted tags. The report has a result for each spec, also when there is an error.
-func (s *Service) Apply(ctx context.Context) (Report, error) { return s.run(ctx, applying) }
+// When ctx ends, it stops and saves what it did, and the next pass goes on from there.
+func (s *Service) Apply(ctx context.Context) (Report, error) { return s.newPass(applying).run(ctx) }
 
-// Release removes our tags and their records, for a finalizer. A resource that is gone counts as released, and one
-// that fails the ownership gate is skipped. While a write of ours may still land, it returns [ErrPending].
-func (s *Service) Release(ctx context.Context) (Report, error) { return s.run(ctx, releasing) }
+// ApplyPlan is Apply, held to a plan that someone has approved, and that may have been through JSON. Each resource is
+// planned again. If it needs a write that the plan does not show, with the same name, old value and new value, it gets
+// none, and fails with [ErrStalePlan]. Writes that are done already are fine, so a second run is safe. A change to a
+// hidden-* tag matches by name and action, because a plan does not hold its values.
+func (s *Service) ApplyPlan(ctx context.Context, plan Report) (Report, error) {
+	p := s.newPass(applying)
+	p.approved = approvalOf(plan)
+	return p.run(ctx)
+}
+
+// ApplyOnly is Apply for those of the specs that the IDs name, in any spelling, for events and webhooks. It reads each
+// directly, and prunes nothing. An ID that no spec names is reported as skipped, after the others. No IDs is no work.
+func (s *Service) ApplyOnly(ctx context.Context, ids ...string) (Report, error) {
+	if len(ids) == 0 {
+		return Report{Results: []Result{}}, nil
+	}
+	p := s.newPass(applying)
+	p.only, p.lister = ids, nil
+	return p.run(ctx)
+}
+
+// Release removes our tags and their records, for a finalizer. A resource that is gone, or of which nothing is stored,
+// counts as released, and one that fails the ownership check is skipped. While a write of ours may still land, it
+// returns [ErrPending]. For a resource that can never be released, see [Service.Forget].
+func (s *Service) Release(ctx context.Context) (Report, error) { return s.newPass(releasing).run(ctx) }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/aztags/aztags/fake"
-	"github.com/aztags/aztags/internal/stored"
+	"github.com/aztags/aztags/internal/store"
 	"github.com/aztags/aztags/scope"
 	"github.com/aztags/aztags/tags"
 )
@@ -106,7 +106,7 @@ func TestFailedReadKeepsTheRecord(t *testing.T) {
 }
 
 func TestUnreadableAnnotationsAreLeftAlone(t *testing.T) {
-	journal, care := stored.JournalKey("aztags"), stored.CareKey("aztags", "me")
+	journal, care := store.SharedJournalKey("aztags"), store.InventoryKey("aztags", "me")
 	for _, c := range []struct{ key, content, cause string }{
 		{recordKey, `{"a":`, "no JSON object"},
 		{recordKey, `["a"]`, "no JSON object"},
@@ -189,7 +189,7 @@ func TestBadSpecsFailBeforeAnyRequest(t *testing.T) {
 		{[]tags.TagsSpec{{Scope: vm}, {Scope: " azure://" + strings.ToUpper(vm) + "/"}}, "two specs name this resource"},
 		{[]tags.TagsSpec{{Scope: vm, Annotation: "k"}, {Scope: other, Annotation: "k"}}, `two specs name the annotation "k"`},
 		{[]tags.TagsSpec{{Scope: vm, Annotation: "not a key"}}, "not a valid annotation key"},
-		{[]tags.TagsSpec{{Scope: vm, Annotation: stored.JournalKey("aztags")}}, "not for records"},
+		{[]tags.TagsSpec{{Scope: vm, Annotation: store.SharedJournalKey("aztags")}}, "not for records"},
 		{[]tags.TagsSpec{{Scope: " "}}, "empty"},
 		{[]tags.TagsSpec{{Scope: vm + "/../vm2"}}, `".."`},
 		{[]tags.TagsSpec{{Scope: group + "/providers/Microsoft.Compute/disks"}}, "type with no name"},

@@ -17,8 +17,8 @@ import (
 const (
 	pageSize = 1000
 
-	// A page takes about as long as ten reads, so a lone pass lists for no fewer resources.
-	minPassDemand = 10
+	// MinDemand is the fewest resources for which a lone pass lists: a page takes about as long as ten reads.
+	MinDemand = 10
 	// A subscription is listed in place of at least this many other requests.
 	minSubscriptionDemand = 4
 )
@@ -42,25 +42,31 @@ func NewShared(maxAge time.Duration, c clock.PassiveClock) *Cache {
 
 // NewForPass returns a cache for one pass, which keeps only the resources that the pass asks for.
 func NewForPass() *Cache {
-	c := NewShared(math.MaxInt64, clock.RealClock{})
+	c := NewShared(100*365*24*time.Hour, clock.RealClock{})
 	c.shared = false
 	return c
 }
 
-// Each calls f(0) to f(n-1), perhaps concurrently, and waits for them.
-type Each func(n int, f func(i int))
+// Result is what a lookup found.
+type Result struct {
+	Found map[string]Snapshot // by resource key
+	// Groups are the resources that are left, for each group whose own listing may pay. Pass each to LookupGroup.
+	Groups [][]armid.ID
+	// Fetched says that Azure has answered with a page.
+	Fetched bool
+}
 
-// Lookup returns the listed tags of as many ids as it pays to list, by resource key. The ids share a subscription.
-func (c *Cache) Lookup(ctx context.Context, fetch Fetch, each Each, ids []armid.ID) map[string]Snapshot {
-	q := &query{Cache: c, fetch: fetch, found: make(map[string]Snapshot, len(ids))}
+// Lookup finds ids, which share a subscription, in the cache and in the subscription's own listings, where those pay.
+func (c *Cache) Lookup(ctx context.Context, fetch Fetch, ids []armid.ID) Result {
+	q := &query{cache: c, fetch: fetch, result: Result{Found: make(map[string]Snapshot, len(ids))}}
 	if len(ids) == 0 || ids[0].Subscription() == (armid.ID{}) {
-		return q.found
+		return q.result
 	}
 	subscription := ids[0].Subscription()
 	var groups, resources []armid.ID
 	for _, id := range ids {
 		if tags, ok := c.Recent(id); ok {
-			q.found[id.Key()] = tags
+			q.result.Found[id.Key()] = tags
 		} else if id == id.Group() {
 			groups = append(groups, id)
 		} else if id != id.Subscription() {
@@ -68,32 +74,34 @@ func (c *Cache) Lookup(ctx context.Context, fetch Fetch, each Each, ids []armid.
 		}
 	}
 	q.ask(ctx, Groups(subscription), groups, float64(len(groups)), c.minDemand())
-	if !c.shared && len(resources) < minPassDemand {
-		return q.found
+	if q.down || float64(len(resources)) < c.minDemand() {
+		return q.result
 	}
 
 	byGroup := q.unlistedByGroup(resources)
 	cost := c.newCost(byGroup)
 	// The subscription's pages come one after another, so they must at least halve the requests.
 	least := max(minSubscriptionDemand, 2*math.Ceil(float64(len(resources))/pageSize))
-	if q.ask(ctx, Resources(subscription), slices.Concat(byGroup...), cost, least) {
-		return q.found
+	if !q.ask(ctx, Resources(subscription), slices.Concat(byGroup...), cost, least) && !q.down {
+		q.result.Groups = slices.DeleteFunc(q.unlistedByGroup(resources), func(members []armid.ID) bool {
+			return members[0].Group() == (armid.ID{}) || float64(len(members)) < c.minDemand()
+		})
 	}
+	return q.result
+}
 
-	byGroup = q.unlistedByGroup(resources)
-	each(len(byGroup), func(i int) {
-		if members := byGroup[i]; members[0].Group() != (armid.ID{}) {
-			q.ask(ctx, Resources(members[0].Group()), members, float64(len(members)), c.minDemand())
-		}
-	})
-	return q.found
+// LookupGroup finds the members of one group in its listing, as far as that pays.
+func (c *Cache) LookupGroup(ctx context.Context, fetch Fetch, members []armid.ID) Result {
+	q := &query{cache: c, fetch: fetch, result: Result{Found: make(map[string]Snapshot, len(members))}}
+	q.ask(ctx, Resources(members[0].Group()), members, float64(len(members)), c.minDemand())
+	return q.result
 }
 
 func (c *Cache) minDemand() float64 {
 	if c.shared {
 		return 1
 	}
-	return minPassDemand
+	return MinDemand
 }
 
 // newCost returns the requests that these groups take without a listing of their subscription. A group counts for its

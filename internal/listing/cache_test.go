@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	testclock "k8s.io/utils/clock/testing"
@@ -24,7 +25,7 @@ func TestTheCacheFreesWhatHasExpired(t *testing.T) {
 	c := NewShared(time.Minute, clock)
 	c.open(Resources(seen))
 	c.Saw(seen, nil)
-	c.Wrote(written, nil)
+	c.Wrote(written, armresources.TagsPatchResource{})
 
 	clock.Step(time.Minute)
 	c.Saw(recent, nil)

@@ -3,6 +3,9 @@ package listing
 import (
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
+	"k8s.io/utils/ptr"
+
 	"github.com/aztags/aztags/internal/armid"
 	"github.com/aztags/aztags/internal/fold"
 )
@@ -40,8 +43,8 @@ func (k *known) admits(tags Snapshot, asked, now time.Time, maxAge time.Duration
 	return true
 }
 
-// Wrote notes a write that may have had effect: the values that it sets, with nil for a tag that it deletes.
-func (c *Cache) Wrote(id armid.ID, values map[string]*string) {
+// Wrote notes a write that may have had effect.
+func (c *Cache) Wrote(id armid.ID, patch armresources.TagsPatchResource) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	k, now := c.knownOf(id), c.clock.Now()
@@ -49,8 +52,10 @@ func (c *Cache) Wrote(id armid.ID, values map[string]*string) {
 		k.expect = map[string]*string{}
 	}
 	k.written, k.seen = now, time.Time{}
-	for name, value := range values {
-		k.expect[fold.Key(name)] = value
+	for name, value := range ptr.Deref(patch.Properties, armresources.Tags{}).Tags {
+		if k.expect[fold.Key(name)] = nil; ptr.Deref(patch.Operation, "") != armresources.TagsPatchOperationDelete {
+			k.expect[fold.Key(name)] = ptr.To(ptr.Deref(value, ""))
+		}
 	}
 }
 

@@ -31,7 +31,9 @@ type listing struct {
 	nextLink string
 	pages    int
 	complete bool
-	failed   bool
+	// After a failure no page is fetched before retry. Azure's refusal lasts as long as the listing, and an outage less.
+	retry time.Time
+	down  bool // the failure was an outage
 
 	demand float64 // requests that its askers would have spent without it
 	saved  float64 // the part of demand that it answered
@@ -39,6 +41,6 @@ type listing struct {
 
 // pays reports whether to fetch another page. A listing may risk one page and a tenth of its demand; beyond that it
 // spends only what it has saved.
-func (l *listing) pays(minDemand float64) bool {
-	return !l.complete && !l.failed && l.demand >= minDemand && float64(l.pages+1) <= 1+l.demand/10+l.saved
+func (l *listing) pays(minDemand float64, now time.Time) bool {
+	return !l.complete && !now.Before(l.retry) && l.pages < maxPages && l.demand >= minDemand && float64(l.pages+1) <= 1+l.demand/10+l.saved
 }

@@ -4,34 +4,45 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
 	"k8s.io/utils/ptr"
 
 	"github.com/aztags/aztags/internal/armid"
+	"github.com/aztags/aztags/internal/azure"
+	"github.com/aztags/aztags/internal/errs"
 )
 
-// query is one Lookup. Cache.mu guards found.
+const (
+	// Many resources wait for a page, so it gets less time than a request for one of them.
+	pageTimeout = 30 * time.Second
+	retrySoon   = 10 * time.Second
+)
+
+// query is one lookup.
 type query struct {
-	*Cache
-	fetch Fetch
-	found map[string]Snapshot
+	cache  *Cache
+	fetch  Fetch
+	result Result
+	down   bool // a listing has met an outage, so others are not worth a try
 }
 
 // unlistedByGroup takes what the groups' listings already hold, and returns the ids that further pages could show.
 func (q *query) unlistedByGroup(ids []armid.ID) [][]armid.ID {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	q.cache.mu.Lock()
+	defer q.cache.mu.Unlock()
 	byKey := map[string][]armid.ID{}
 	for _, id := range ids {
-		if _, ok := q.found[id.Key()]; !ok {
+		if _, ok := q.result.Found[id.Key()]; !ok {
 			byKey[id.Group().Key()] = append(byKey[id.Group().Key()], id)
 		}
 	}
 	var byGroup [][]armid.ID
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		members := byKey[key]
-		if l := q.current(Resources(members[0].Group())); l != nil {
+		if l := q.cache.current(Resources(members[0].Group())); l != nil {
 			members = slices.DeleteFunc(members, func(id armid.ID) bool {
 				listed := q.take(l, id.Key())
 				if listed {
@@ -51,8 +62,8 @@ func (q *query) unlistedByGroup(ids []armid.ID) [][]armid.ID {
 // take reports whether l lists a resource, and hands that out unless it is older than our own write.
 func (q *query) take(l *listing, key string) bool {
 	tags, listed := l.entries[key]
-	if listed && q.known[key].admits(tags, l.started, q.clock.Now(), q.maxAge) {
-		q.found[key] = tags
+	if listed && q.cache.known[key].admits(tags, l.started, q.cache.clock.Now(), q.cache.maxAge) {
+		q.result.Found[key] = tags
 	}
 	return listed
 }
@@ -67,20 +78,21 @@ func (q *query) ask(ctx context.Context, collection string, ids []armid.ID, cost
 	for _, id := range ids {
 		missing[id.Key()] = true
 	}
-	q.mu.Lock()
-	l := q.open(collection)
+	q.cache.mu.Lock()
+	l := q.cache.open(collection)
 	l.demand += cost
-	q.mu.Unlock()
+	q.cache.mu.Unlock()
 
 	for seen := 0; ; {
-		q.mu.Lock()
+		q.cache.mu.Lock()
 		before := len(missing)
 		q.takeAll(l, l.keys[seen:], missing)
 		l.saved += cost * float64(before-len(missing)) / float64(len(ids))
 		seen = len(l.keys)
 		seenPages, complete := l.pages, l.complete
-		more := len(missing) > 0 && l.pays(minDemand)
-		q.mu.Unlock()
+		more := len(missing) > 0 && l.pays(minDemand, q.cache.clock.Now())
+		q.down = q.down || l.down && !more
+		q.cache.mu.Unlock()
 		if !more || ctx.Err() != nil {
 			return complete
 		}
@@ -108,31 +120,44 @@ func (q *query) nextPage(ctx context.Context, l *listing, seenPages int, missing
 	case <-ctx.Done():
 		return
 	}
-	q.mu.Lock()
-	overtaken, nextLink := l.pages != seenPages || l.failed, l.nextLink
-	q.mu.Unlock()
+	q.cache.mu.Lock()
+	overtaken, nextLink := l.pages != seenPages || q.cache.clock.Now().Before(l.retry), l.nextLink
+	q.cache.mu.Unlock()
 	if overtaken {
 		return
 	}
-	page, err := q.fetch(ctx, l.collection, nextLink)
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	page, err := q.fetch(pageCtx, l.collection, nextLink)
+	q.cache.mu.Lock()
+	defer q.cache.mu.Unlock()
 	if err != nil {
-		// One asker's cancelled context is no verdict on the listing.
-		l.failed = ctx.Err() == nil
-		logr.FromContextOrDiscard(ctx).V(1).Info("listing failed, so its resources are read directly", "collection", l.collection)
+		if ctx.Err() == nil { // one asker's cancelled context is no verdict on the listing
+			q.cache.fail(l, err)
+		}
+		logr.FromContextOrDiscard(ctx).V(1).Info("listing failed, so its resources are read directly", "collection", errs.Quote(l.collection))
 		return
 	}
 	for _, resource := range page.Value {
 		if resource == nil {
 			continue
 		}
-		if id, err := armid.Parse(ptr.Deref(resource.ID, "")); err == nil && (q.shared || missing[id.Key()]) {
+		if id, err := armid.Parse(ptr.Deref(resource.ID, "")); err == nil && (q.cache.shared || missing[id.Key()]) {
 			l.entries[id.Key()] = snapshotOf(resource.Tags)
 			l.keys = append(l.keys, id.Key())
 		}
 	}
 	l.pages++
+	l.down, q.result.Fetched = false, true
 	l.nextLink = ptr.Deref(page.NextLink, "")
 	l.complete = l.nextLink == ""
+}
+
+// fail notes that a page has failed. The caller holds mu.
+func (c *Cache) fail(l *listing, err error) {
+	failure, cause := azure.Classify(err)
+	l.down = cause != azure.Local && cause != azure.Gone
+	if l.retry = l.started.Add(c.maxAge); c.shared && (l.down || errors.Is(failure, errs.ErrThrottled)) {
+		l.retry = c.clock.Now().Add(max(retrySoon, failure.After))
+	}
 }

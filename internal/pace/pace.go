@@ -1,23 +1,18 @@
-// Package pace keeps a client inside Azure's request quotas, per subscription and bucket.
+// Package pace keeps a client inside Azure's request quotas.
+//
+// Resource Manager has a bucket of reads and one of writes for each subscription. A [Pacer] slows to the refill rate
+// when a bucket runs low, and stops when it is empty. Providers have limits of their own, which stop only the resource
+// that met one, or the provider once several of its resources have.
 package pace
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"golang.org/x/time/rate"
 	"k8s.io/utils/clock"
-
-	"github.com/aztags/aztags/internal/armerr"
-	"github.com/aztags/aztags/internal/fold"
 )
 
 // Patience is the longest that one try waits in its call.
@@ -38,84 +33,56 @@ var (
 	Sovereign = Refill{Reads: 12000.0 / 3600, Writes: 1200.0 / 3600}
 )
 
+// Target is what a request counts against. Its names are folded.
+type Target struct {
+	Subscription, Provider, Resource string
+	Write                            bool
+}
+
+// Limit is what a request waits for.
+type Limit string
+
+// The limits.
+const (
+	Queue        Limit = "queue" // the bucket is low, and other requests are ahead
+	Subscription Limit = "subscription"
+	Provider     Limit = "provider"
+	Resource     Limit = "resource"
+)
+
 // WaitError says that a request was not sent, because its turn is too far off.
-type WaitError struct{ Wait time.Duration }
+type WaitError struct {
+	Wait  time.Duration
+	Limit Limit
+}
 
 func (e *WaitError) Error() string {
-	return fmt.Sprintf("the subscription's request quota is spent for the next %s", e.Wait.Round(time.Second))
+	whose := e.Limit
+	if whose == Queue {
+		whose = Subscription
+	}
+	return fmt.Sprintf("the %s's request quota is spent for the next %s", whose, e.Wait.Round(time.Second))
 }
 
 // NonRetriable stops azcore's retries.
 func (*WaitError) NonRetriable() {}
 
-// finalError is a reply that azcore must not retry.
-type finalError struct{ error }
-
-func (e finalError) Unwrap() error { return e.error }
-func (finalError) NonRetriable()   {}
-
-// Pacer is a per-retry pipeline policy.
+// Pacer is safe for concurrent use.
 type Pacer struct {
-	Clock         clock.Clock
-	Refill        Refill
-	MaxRetryDelay time.Duration // the retry policy's
+	Clock  clock.Clock
+	Refill Refill
 
-	buckets sync.Map // bucketKey to *bucket
+	buckets   sync.Map // a Target with no provider or resource, to *bucket
+	providers providers
 }
 
-type bucketKey struct{ subscription, kind string }
-
-// Do sends a request when its bucket allows, and learns from the reply.
-func (p *Pacer) Do(req *policy.Request) (*http.Response, error) {
-	key := keyOf(req.Raw())
-	b := p.bucket(key)
-	if err := p.await(req.Raw().Context(), b); err != nil {
-		return nil, err
-	}
-	resp, err := req.Next()
-	if err != nil {
-		return resp, err
-	}
-	now := p.Clock.Now()
-	if remaining, err := strconv.Atoi(resp.Header.Get("x-ms-ratelimit-remaining-subscription-" + key.kind)); err == nil {
-		b.observe(now, remaining)
-	}
-	if resp.StatusCode != http.StatusTooManyRequests {
-		return resp, nil
-	}
-	answer := armerr.FromResponse(resp)
-	if answer.Busy() {
-		// Another operation lasts minutes. Retries would spend quota and hold up the batch.
-		return nil, finalError{runtime.NewResponseError(resp)}
-	}
-	b.pause(now.Add(cmp.Or(answer.RetryAfter, time.Second)))
-	switch {
-	case answer.RetryAfter > Patience:
-		return nil, finalError{runtime.NewResponseError(resp)}
-	case p.MaxRetryDelay < 0 || answer.RetryAfter <= p.MaxRetryDelay:
-		// azcore reads this header first. The retry then waits in await, where it holds no slot.
-		resp.Header.Set("Retry-After-Ms", "1")
-	}
-	return resp, nil
-}
-
-func keyOf(req *http.Request) bucketKey {
-	key := bucketKey{kind: "writes"}
-	if req.Method == http.MethodGet {
-		key.kind = "reads"
-	}
-	if _, rest, ok := strings.Cut(fold.Key(req.URL.Path), "/subscriptions/"); ok {
-		key.subscription, _, _ = strings.Cut(rest, "/")
-	}
-	return key
-}
-
-func (p *Pacer) bucket(key bucketKey) *bucket {
+func (p *Pacer) bucket(t Target) *bucket {
+	key := Target{Subscription: t.Subscription, Write: t.Write}
 	found, ok := p.buckets.Load(key)
 	if !ok {
-		b := &bucket{reserve: writeReserve, limiter: rate.NewLimiter(p.Refill.Writes, 1)}
-		if key.kind == "reads" {
-			b = &bucket{reserve: readReserve, limiter: rate.NewLimiter(p.Refill.Reads, 1)}
+		b := &bucket{reserve: readReserve, limiter: rate.NewLimiter(p.Refill.Reads, 1)}
+		if t.Write {
+			b = &bucket{reserve: writeReserve, limiter: rate.NewLimiter(p.Refill.Writes, 1)}
 		}
 		found, _ = p.buckets.LoadOrStore(key, b)
 	}
@@ -123,26 +90,45 @@ func (p *Pacer) bucket(key bucketKey) *bucket {
 	return b
 }
 
-func (p *Pacer) await(ctx context.Context, b *bucket) error {
+// Remaining takes in how many requests Azure says are left in the bucket.
+func (p *Pacer) Remaining(t Target, n int) { p.bucket(t).observe(p.Clock.Now(), n) }
+
+// PauseSubscription takes in that the bucket is empty.
+func (p *Pacer) PauseSubscription(t Target, d time.Duration) { p.bucket(t).pause(p.Clock.Now().Add(d)) }
+
+// PauseResource takes in that something other than Resource Manager has throttled a request.
+func (p *Pacer) PauseResource(t Target, d time.Duration) { p.providers.pause(t, p.Clock.Now(), d) }
+
+// Served takes in that a request has succeeded.
+func (p *Pacer) Served(t Target) { p.providers.served(t) }
+
+// Wait returns when a request may be sent, or with a *WaitError if that is too far off.
+func (p *Pacer) Wait(ctx context.Context, t Target) error {
+	if wait, limit := p.providers.wait(t, p.Clock.Now()); wait > Patience {
+		return &WaitError{Wait: wait, Limit: limit}
+	} else if wait > 0 {
+		// This wait keeps its slot, which makes it give way to other resources like any slow request.
+		p.sleep(ctx, wait)
+	}
 	// A pause of exactly Patience is still followed by a place in the queue.
-	giveUp := p.Clock.Now().Add(2 * Patience)
-	for {
+	b, giveUp := p.bucket(t), p.Clock.Now().Add(2*Patience)
+	for ctx.Err() == nil {
 		now := p.Clock.Now()
 		patience := max(min(Patience, giveUp.Sub(now)), 0)
 		wait, queued := b.turn(now, patience)
-		if wait == 0 {
+		switch {
+		case wait == 0:
 			return nil
+		case wait > patience && b.paused(now):
+			return &WaitError{Wait: wait, Limit: Subscription}
+		case wait > patience:
+			return &WaitError{Wait: wait, Limit: Queue}
 		}
-		if wait > patience {
-			return &WaitError{Wait: wait}
-		}
-		if err := aside(ctx, func() { p.sleep(ctx, wait) }); err != nil {
-			return err
-		}
-		if queued && !b.paused(p.Clock.Now()) {
-			return nil
+		if aside(ctx, func() { p.sleep(ctx, wait) }); queued && !b.paused(p.Clock.Now()) {
+			break
 		}
 	}
+	return ctx.Err()
 }
 
 func (p *Pacer) sleep(ctx context.Context, d time.Duration) {

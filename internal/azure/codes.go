@@ -1,0 +1,102 @@
+package azure
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/aztags/aztags/internal/errs"
+)
+
+// rule is what to make of an error reply.
+type rule struct {
+	kind      error
+	permanent bool
+	remedy    string
+	meaning   meaning
+}
+
+// meaning is what a code tells the client and the pass, beyond its kind.
+type meaning int
+
+const (
+	ordinary     meaning = iota
+	gone                 // with a 404, and only then
+	busy                 // the one resource is occupied
+	quotaSpent           // Resource Manager's own bucket is empty
+	tokenExpired         // the next token mends it
+)
+
+var (
+	badRequest = rule{errs.ErrInvalid, true, "mend the tags or the ID", ordinary}
+	noRole     = rule{errs.ErrDenied, false, "grant the Tag Contributor role, which can take minutes to apply", ordinary}
+	notFound   = rule{errs.ErrNotFound, false, "check the ID, or wait until the resource exists", gone}
+	occupied   = rule{nil, false, "the resource is busy: try again later", busy}
+	noQuota    = rule{errs.ErrThrottled, false, "try again later", quotaSpent}
+	notAzure   = rule{nil, false, "that is not how Azure answers: check the endpoint, and any proxy on the way", ordinary}
+)
+
+// byCode holds Azure's codes, in lower case.
+var byCode = map[string]rule{
+	"badrequest":               badRequest,
+	"invalidtags":              badRequest,
+	"invalidtagname":           badRequest,
+	"invalidtagnamecharacters": badRequest,
+	"invalidtagvaluelength":    badRequest,
+
+	"expiredauthenticationtoken": {errs.ErrDenied, false, "check the credential, and this machine's clock", tokenExpired},
+	"authorizationfailed":        noRole,
+	"requestdisallowedbypolicy":  {errs.ErrDenied, true, "change the tags to meet the policy, or exempt the resource", ordinary},
+	"denyassignmentauthorizationfailed": {errs.ErrDenied, true,
+		"no role overrides a deny assignment: tag it through the service that manages it, or leave it out", ordinary},
+	"requestdisallowedbyazure": {errs.ErrDenied, true, "no role overrides this rule of Azure's: do what its message asks", ordinary},
+
+	"resourcenotfound":       notFound,
+	"resourcegroupnotfound":  notFound,
+	"parentresourcenotfound": notFound,
+	"notfound":               notFound,
+	"subscriptionnotfound":   {errs.ErrNotFound, false, "check the subscription's ID, the tenant, and that the identity has a role there", ordinary},
+	"targetresourcenotfound": {nil, false, "something that the resource refers to is gone: mend the resource", ordinary},
+
+	"scopelocked":                        {errs.ErrLocked, true, "remove the read-only lock", ordinary},
+	"readonlydisabledsubscription":       {errs.ErrLocked, true, "enable the subscription again", ordinary},
+	"operationnotallowedongeneralizedvm": {errs.ErrLocked, true, "a generalized VM can't be changed: leave it out", ordinary},
+	"operationnotallowed":                {nil, false, "the resource's state forbids it for now, as when its VM is stopped", ordinary},
+
+	"anotheroperationinprogress":          occupied,
+	"retryableerrorduetoanotheroperation": occupied,
+
+	"subscriptionrequeststhrottled": noQuota,
+	"tenantrequeststhrottled":       noQuota,
+}
+
+// byStatus is for codes that byCode lacks.
+var byStatus = map[int]rule{
+	http.StatusAccepted:         {errs.ErrPending, false, "read the tags again later", ordinary},
+	http.StatusBadRequest:       badRequest,
+	http.StatusUnauthorized:     {errs.ErrDenied, false, "check the credential and its tenant", ordinary},
+	http.StatusForbidden:        noRole,
+	http.StatusMethodNotAllowed: badRequest,
+	http.StatusTooManyRequests:  {errs.ErrThrottled, false, "try again later", ordinary},
+}
+
+// rule picks the most telling code. A detail is nearer the cause, but one that says "not found" or "bad request" may
+// be about something else.
+func (a answer) rule() rule {
+	for _, d := range a.details {
+		if r, ok := byCode[strings.ToLower(d.Code)]; ok && r.kind != errs.ErrNotFound && r != badRequest { //nolint:errorlint // The table holds the kinds themselves.
+			return r
+		}
+	}
+	r, known := byCode[strings.ToLower(a.code)]
+	switch {
+	case known:
+		return r
+	case strings.HasPrefix(a.code, "InvalidTag"):
+		return badRequest
+	case a.foreign() && a.status != http.StatusAccepted && a.status != http.StatusTooManyRequests && a.status < http.StatusInternalServerError:
+		return notAzure
+	case a.code == "" && a.status == http.StatusNotFound && !a.fromClient():
+		return notFound // a mock's
+	}
+	return byStatus[a.status]
+}

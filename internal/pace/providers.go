@@ -1,0 +1,71 @@
+package pace
+
+import (
+	"maps"
+	"sync"
+	"time"
+)
+
+// severalResources is how many of a provider's resources must be throttled, with no success between, to pause it.
+const severalResources = 3
+
+// providers holds the pauses of resources and of their providers.
+type providers struct {
+	mu        sync.Mutex
+	resources map[Target]time.Time
+	streaks   map[Target]*streak // by a Target with no resource
+	swept     time.Time
+}
+
+// streak is the resources of one provider that have been throttled since its last success.
+type streak struct {
+	resources map[string]bool
+	until     time.Time // the end of the latest one's pause
+}
+
+func (t Target) provider() Target {
+	t.Resource = ""
+	return t
+}
+
+func (p *providers) pause(t Target, now time.Time, d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.resources == nil {
+		p.resources, p.streaks = map[Target]time.Time{}, map[Target]*streak{}
+	}
+	if now.Sub(p.swept) >= time.Minute {
+		p.swept = now
+		maps.DeleteFunc(p.resources, func(_ Target, until time.Time) bool { return !now.Before(until) })
+		maps.DeleteFunc(p.streaks, func(_ Target, s *streak) bool { return !now.Before(s.until) })
+	}
+	p.resources[t] = now.Add(d)
+	if t.Provider == "" {
+		return
+	}
+	s := p.streaks[t.provider()]
+	if s == nil || now.After(s.until.Add(time.Minute)) {
+		s = &streak{resources: map[string]bool{}}
+		p.streaks[t.provider()] = s
+	}
+	if s.until = now.Add(d); len(s.resources) < severalResources {
+		s.resources[t.Resource] = true
+	}
+}
+
+func (p *providers) served(t Target) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.streaks, t.provider())
+}
+
+// wait returns how long a request must wait, which is not positive if it may go.
+func (p *providers) wait(t Target, now time.Time) (time.Duration, Limit) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	until, limit := latest(p.resources[t], now), Resource
+	if s := p.streaks[t.provider()]; s != nil && len(s.resources) >= severalResources && s.until.After(until) {
+		until, limit = s.until, Provider
+	}
+	return until.Sub(now), limit
+}

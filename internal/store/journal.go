@@ -1,0 +1,121 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/aztags/aztags/internal/errs"
+	"github.com/aztags/aztags/internal/fold"
+	"github.com/aztags/aztags/internal/state"
+)
+
+// journalV2 is one resource's journal. Tag names are folded.
+type journalV2 struct {
+	Version  int                      `json:"version"`
+	Writes   []writesV2               `json:"writes,omitempty"`
+	BackOffs map[string]state.BackOff `json:"backoffs,omitempty"`
+	Saved    map[string]string        `json:"saved,omitempty"`
+	Gone     time.Time                `json:"gone,omitzero"`
+	Failed   bool                     `json:"failed,omitempty"`
+	Refusal  state.Refusal            `json:"refusal,omitzero"`
+}
+
+// writesV2 is unconfirmed writes that differ only in name and value, so that they take little more room than a record.
+type writesV2 struct {
+	Op       state.Op          `json:"op,omitempty"`
+	State    state.Fate        `json:"state,omitempty"`
+	At       time.Time         `json:"at,omitzero"`
+	Creation bool              `json:"creation,omitempty"`
+	Tags     map[string]string `json:"tags"`
+}
+
+func (d journalV2) version() int { return d.Version }
+
+func decodeJournal(annotation map[string]any) (state.Journal, error) {
+	if len(annotation) == 0 {
+		return state.Journal{}, nil
+	}
+	doc, err := decode[journalV2](annotation, 2)
+	if err != nil {
+		return state.Journal{}, err
+	}
+	entries := state.Entries{}
+	for _, group := range doc.Writes {
+		for name, value := range group.Tags {
+			entry := entries[name]
+			entry.Writes = append(entry.Writes, state.Write{Op: group.Op, Value: value, Fate: group.State, At: group.At, Creation: group.Creation})
+			entries[name] = entry
+		}
+	}
+	for name, backOff := range doc.BackOffs {
+		entry := entries[name]
+		entry.BackOff = backOff
+		entries[name] = entry
+	}
+	for name, value := range doc.Saved {
+		entry := entries[name]
+		entry.Saved = &value
+		entries[name] = entry
+	}
+	if doc.Refusal.IsZero() && doc.Refusal != (state.Refusal{}) {
+		return state.Journal{}, errors.New("its refusal is malformed")
+	}
+	return state.Journal{Tags: entries, Gone: doc.Gone, Failed: doc.Failed, Refusal: doc.Refusal}, tidy(entries)
+}
+
+// tidy drops empty entries, and refuses those that this program can't have written.
+func tidy(entries state.Entries) error {
+	ops := []state.Op{state.Merge, state.Initial, state.Delete, state.Restore, state.EditSet, state.EditDelete}
+	malformed := func(w state.Write) bool {
+		timeless := w.Fate == state.Open || w.Fate == state.Refused
+		timed := w.Fate == state.Accepted || w.Fate == state.Unknown || w.Fate == state.Lapsed
+		return !slices.Contains(ops, w.Op) || !timeless && (!timed || w.At.IsZero())
+	}
+	for name, entry := range entries {
+		b := entry.BackOff
+		if name != fold.Key(name) || slices.ContainsFunc(entry.Writes, malformed) ||
+			!slices.Contains(ops, b.Op) || b.Pauses < 0 || b.IsZero() && !b.Equal(state.BackOff{}) {
+			return errors.Errorf("the entry for the tag %s is malformed", errs.Name(name))
+		}
+		entries.Set(name, entry)
+	}
+	return nil
+}
+
+// encodeJournal gives an empty map when there is nothing to remember.
+func encodeJournal(journal state.Journal) (map[string]any, error) {
+	if journal.Empty() {
+		return map[string]any{}, nil
+	}
+	doc := journalV2{
+		Version: 2, Gone: journal.Gone, Failed: journal.Failed, Refusal: journal.Refusal,
+		BackOffs: map[string]state.BackOff{}, Saved: map[string]string{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(journal.Tags)) {
+		entry := journal.Tags[name]
+		at := -1 // a tag's writes keep their order, so each goes into a later group than the one before
+		for _, w := range entry.Writes {
+			for at++; at < len(doc.Writes) && !doc.Writes[at].fits(w); {
+				at++
+			}
+			if at == len(doc.Writes) {
+				doc.Writes = append(doc.Writes, writesV2{Op: w.Op, State: w.Fate, At: w.At, Creation: w.Creation, Tags: map[string]string{}})
+			}
+			doc.Writes[at].Tags[name] = w.Value
+		}
+		if !entry.BackOff.IsZero() {
+			doc.BackOffs[name] = entry.BackOff
+		}
+		if entry.Saved != nil {
+			doc.Saved[name] = *entry.Saved
+		}
+	}
+	return encode(doc)
+}
+
+func (g writesV2) fits(w state.Write) bool {
+	return g.Op == w.Op && g.State == w.Fate && g.At.Equal(w.At) && g.Creation == w.Creation
+}

@@ -1,0 +1,66 @@
+package tags
+
+import (
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/aztags/aztags/internal/armid"
+	"github.com/aztags/aztags/internal/desired"
+	"github.com/aztags/aztags/internal/errs"
+	"github.com/aztags/aztags/internal/limits"
+	"github.com/aztags/aztags/internal/store"
+	"github.com/aztags/aztags/internal/tagset"
+)
+
+// Validate checks all that can be checked of a spec with no request, as an admission webhook would: its ID, and its
+// tags' names, values and number against the limits of the resource's type. Every error is an [ErrInvalid]. A valid
+// spec can still find no room among other people's tags, and its Annotation is the store's to judge.
+func Validate(spec TagsSpec) error {
+	id, failure := parseID(spec.Scope)
+	var problems []error
+	problems = append(problems, checkAnnotation(spec.Annotation))
+	rules, all := limits.For(id.Type()), tagset.Set{}
+	for _, tags := range []tagset.Set{spec.Initial, spec.Tags} {
+		distinct, err := desired.Distinct(tags)
+		problems = append(problems, err)
+		all.Merge(distinct)
+	}
+	visible := 0
+	for _, name := range all.Names() {
+		problems = append(problems, errors.WithMessage(rules.Check(name, all[name]), "tag "+errs.Name(name)))
+		if !tagset.IsHidden(name) {
+			visible++
+		}
+	}
+	if visible > rules.MaxTags() {
+		problems = append(problems, errors.Errorf("%d tags are wanted, and the limit is %d: want fewer", visible, rules.MaxTags()))
+	}
+	var failures []*errs.Error
+	if failure != nil {
+		failures = append(failures, failure)
+	}
+	for _, problem := range problems {
+		if problem != nil {
+			failures = append(failures, errs.Invalid(problem).Within(spec.Scope))
+		}
+	}
+	return errs.Join(failures)
+}
+
+func parseID(text string) (armid.ID, *errs.Error) {
+	id, err := armid.Parse(text)
+	if err != nil {
+		failure := errs.Invalid(errors.Errorf("%.600q: %v (give the full ID, such as /subscriptions/<id>/resourceGroups/<name>)", text, err))
+		failure.Group = err.Error()
+		return id, failure
+	}
+	return id, nil
+}
+
+func checkAnnotation(key string) error {
+	if store.Reserved(strings.TrimSpace(key)) {
+		return errors.Errorf("the annotation %q is not for records: name another, or leave it empty", key)
+	}
+	return nil
+}
