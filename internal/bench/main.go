@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/pprof"
+	"strings"
 )
 
 // row is one line of the table.
@@ -18,8 +19,40 @@ type row struct {
 	met                              bool
 }
 
+var cases = []struct {
+	name string
+	run  func() row
+}{
+	{"steady", steady},
+	{"drifted", drifted},
+	{"changed", changed},
+	{"hung", someHung},
+	{"cache", cached},
+	{"quota", underQuota},
+	{"strangers", amongStrangers},
+	{"options-locked", steadyWithLocks},
+	{"options-all", steadyWithAllOptions},
+	{"scale-memory", func() row { return scale("memory") }},
+	{"scale-file", func() row { return scale("file") }},
+	{"growth-rollout", func() row { return growth("a first rollout, and its `Release` with pruning", rolloutAndRelease) }},
+	{"growth-lock", func() row { return growth("a lock on all, and the recovery", faultAndRecovery(lockAll)) }},
+	{"growth-403", func() row { return growth("a 403 on all writes, and the recovery", faultAndRecovery(denyAll)) }},
+	{"growth-202", func() row { return growth("a 202 on all writes, and the recovery", faultAndRecovery(delayAll)) }},
+	{"growth-503", func() row { return growth("an outage of all writes, and the recovery", faultAndRecovery(failAll)) }},
+	{"growth-each", func() row { return growth("one pass for each resource, under a lock", onePassEachUnderLock) }},
+	{"growth-file", fileGrowth},
+	{"growth-subscriptions", manySubscriptions},
+	{"diff-steady", steadyDiff},
+	{"diff-5", func() row { return changedDiff(5) }},
+	{"diff-50", func() row { return changedDiff(50) }},
+}
+
 func main() {
-	only := flag.String("only", "", "run only the cases that match this `regexp`: steady, drifted, changed, cache, quota, strangers, scale, diff")
+	var names []string
+	for _, c := range cases {
+		names = append(names, c.name)
+	}
+	only := flag.String("only", "", "run only the cases that match this `regexp`: "+strings.Join(names, ", "))
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	serve := flag.Int("serve", 0, "serve this many resources until the input ends, as the scale case's child")
 	flag.Parse()
@@ -40,14 +73,7 @@ func run(only *regexp.Regexp, profile string) (allMet bool) {
 	fmt.Printf("%s, %s/%s, %d CPUs, against the fake\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	fmt.Println("| work | baseline | aztags | target | met |\n|---|---|---|---|---|")
 	allMet = true
-	for _, c := range []struct {
-		name string
-		run  func() row
-	}{
-		{"steady", steady}, {"drifted", drifted}, {"changed", changed}, {"cache", cached}, {"quota", underQuota}, {"strangers", amongStrangers},
-		{"scale-memory", func() row { return scale("memory") }}, {"scale-file", func() row { return scale("file") }},
-		{"diff-steady", steadyDiff}, {"diff-5", func() row { return changedDiff(5) }}, {"diff-50", func() row { return changedDiff(50) }},
-	} {
+	for _, c := range cases {
 		if only.MatchString(c.name) {
 			r := c.run()
 			fmt.Printf("| %s | %s | %s | %s | %s |\n", r.work, r.baseline, r.measured, r.target, map[bool]string{true: "yes", false: "**missed**"}[r.met])
@@ -60,6 +86,13 @@ func run(only *regexp.Regexp, profile string) (allMet bool) {
 func check(err error) {
 	if err != nil {
 		log.Fatal(err)
+	}
+}
+
+// mustFail sees that a fault had its effect.
+func mustFail(err error) {
+	if err == nil {
+		log.Panic("a pass succeeded in spite of its fault")
 	}
 }
 

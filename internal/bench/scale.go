@@ -19,7 +19,10 @@ import (
 	"github.com/aztags/aztags/scope"
 )
 
-const repeats = 7
+const rounds = 5
+
+// scaleBaselines are by size. The baseline has no store, so both rows share them.
+var scaleBaselines = map[int]time.Duration{}
 
 func serveUntilEOF(n int) {
 	server := azureWith(n).Serve()
@@ -45,9 +48,8 @@ type size struct {
 	endpoint fake.Endpoint
 	path     string // of the state file; empty: the memory store
 
-	baseline time.Duration
-	times    []time.Duration
-	peakKiB  float64 // a resource
+	times   []time.Duration
+	peakKiB float64 // a resource
 }
 
 func scale(kind string) row {
@@ -61,19 +63,21 @@ func scale(kind string) row {
 			s.path = filepath.Join(dir, fmt.Sprint(s.n, ".json"))
 			check(record(must(scope.OpenFile(s.path)), s.n, specsOf(s.n, 1)).Close())
 		}
-		specs, start := specsOf(s.n, 1), time.Now()
-		oneByOne(endpoint, specs)
-		s.baseline = time.Since(start)
+		if scaleBaselines[s.n] == 0 {
+			specs, start := specsOf(s.n, 1), time.Now()
+			oneByOne(endpoint, specs)
+			scaleBaselines[s.n] = time.Since(start)
+		}
 	}
 	// The sizes take turns, so that a slow minute of the machine counts against both.
-	for range repeats {
-		small.sample(5)
+	for range rounds {
+		small.sample(3)
 		large.sample(1)
 	}
 	times := large.median() / small.median()
 	return row{
 		"10,000 and 100,000, nothing to do, no latency, " + kind + " store",
-		fmt.Sprintf("%.2f s and %.2f s", small.baseline.Seconds(), large.baseline.Seconds()),
+		fmt.Sprintf("%.2f s and %.2f s", scaleBaselines[small.n].Seconds(), scaleBaselines[large.n].Seconds()),
 		fmt.Sprintf("%.2f s and %.2f s, %.1f times; %.1f and %.1f KiB", small.median(), large.median(), times, small.peakKiB, large.peakKiB),
 		"at most 12 times the time; 8 KiB of peak heap a resource", times <= 12 && max(small.peakKiB, large.peakKiB) <= 8,
 	}

@@ -18,10 +18,17 @@ import (
 	"github.com/aztags/aztags/tags"
 )
 
-const cluster = "prod"
+const (
+	cluster = "prod"
+	group   = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/production"
+)
 
 func idOf(i int) string {
-	return fmt.Sprintf("/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/production/providers/Microsoft.Compute/disks/disk-%06d", i)
+	return idIn(0, i)
+}
+
+func idIn(subscription, i int) string {
+	return fmt.Sprintf("/subscriptions/00000000-0000-0000-0000-%012d/resourceGroups/production/providers/Microsoft.Compute/disks/disk-%06d", subscription, i)
 }
 
 // tagsOf returns ten tags, whose values are the resource's own.
@@ -59,9 +66,16 @@ func record(store *scope.Store, n int, specs []tags.TagsSpec) *scope.Store {
 	return store
 }
 
-func reconcile(client tags.Client, store *scope.Store, specs []tags.TagsSpec) error {
-	sc := scope.New(scope.Config{ClusterName: cluster, Specs: specs, Store: store})
-	return must(tags.New(sc, tags.WithClient(client))).Reconcile(context.Background())
+func reconcile(client tags.Client, store *scope.Store, specs []tags.TagsSpec, opts ...tags.Option) error {
+	return serviceOf(client, scopeOf(store, specs), opts...).Reconcile(context.Background())
+}
+
+func scopeOf(store *scope.Store, specs []tags.TagsSpec) *scope.Scope {
+	return scope.New(scope.Config{ClusterName: cluster, Specs: specs, Store: store})
+}
+
+func serviceOf(client tags.Client, sc tags.TagScope, opts ...tags.Option) *tags.Service {
+	return must(tags.New(sc, append([]tags.Option{tags.WithClient(client)}, opts...)...))
 }
 
 // sdkOptions have the SDK's usual retries.
@@ -117,10 +131,14 @@ func measure(az *fake.ARM, specs []tags.TagsSpec, work func(fake.Endpoint)) cost
 			c.throttled++
 		}
 	}
+	mustBeLive(az, specs)
+	return c
+}
+
+func mustBeLive(az *fake.ARM, specs []tags.TagsSpec) {
 	for _, spec := range specs {
 		if missing := tags.Tags(spec.Tags).Difference(az.Tags(spec.Scope)); len(missing) > 0 {
 			log.Panicf("%s lacks %v", spec.Scope, missing)
 		}
 	}
-	return c
 }
