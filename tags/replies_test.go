@@ -232,6 +232,12 @@ func TestAnErrorThatWouldHoldAFinalizerNamesForget(t *testing.T) {
 			s.inject(fake.Fault{Err: reply}, specs)
 			_, err := s.release(specs...)
 			require.ErrorContains(t, err, "Forget")
+
+			s.spent()
+			require.NoError(t, s.serviceOn(s.scope(specs)).Forget(t.Context(), specs[0].Scope))
+			_, err = s.release(specs...)
+			require.NoError(t, err)
+			assert.Empty(t, s.spent())
 		})
 	}
 }

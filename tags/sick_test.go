@@ -229,6 +229,7 @@ func TestConcurrentPassesBehindAWrapperOrphanNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newVirtualSite(t)
 		specs := s.seed(fleet(200, 1, "a=1"), "")
+		s.opts = []tags.Option{tags.WithPrune("me")}
 		heal := s.az.Inject(fake.Fault{LandAfter: 45 * time.Second})
 		var wg sync.WaitGroup
 		for share := range slices.Chunk(specs, 25) {
@@ -237,13 +238,18 @@ func TestConcurrentPassesBehindAWrapperOrphanNothing(t *testing.T) {
 				tags.TagScope
 				tags.Flusher
 			}{yielding{sc}, sc})
-			wg.Go(func() { assert.ErrorIs(t, svc.Reconcile(t.Context()), tags.ErrPending) })
+			wg.Go(func() {
+				for _, spec := range share {
+					_, err := svc.ApplyOnly(t.Context(), spec.Scope)
+					assert.ErrorIs(t, err, tags.ErrPending)
+				}
+			})
 		}
 		wg.Wait()
 		heal()
 		time.Sleep(time.Minute)
 		require.Equal(t, 200, s.having("a=1", specs))
-		_, err := s.release(specs...)
+		_, err := s.release()
 		require.NoError(t, err)
 		assert.Equal(t, 200, s.having("", specs))
 	})
