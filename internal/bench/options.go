@@ -31,7 +31,7 @@ func steadyWithAllOptions() row {
 	opts := []tags.Option{
 		tags.WithDefaults(tags.Tags{"default": "1"}), tags.WithEnforced(tags.Tags{"enforced": "1"}), tags.WithIgnore("ignored*"),
 		tags.WithInherit("team"), tags.WithInheritNearest("cost-center"), tags.WithYield(), tags.WithPrune("bench"),
-		tags.WithMaxDeletes(10), tags.WithRestore(), tags.WithRetryPermanentAfter(time.Hour),
+		tags.WithMaxDeletes(nothingToDo.resources), tags.WithRestore(), tags.WithRetryPermanentAfter(time.Hour),
 		tags.WithEdit(func(_ string, t tags.Tags) { t.Rename("dept", "department") }),
 		tags.WithBoundary(func(_ string, live tags.Tags) bool { return live.HasOwned(cluster) }),
 	}
