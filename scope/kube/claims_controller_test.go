@@ -1,0 +1,43 @@
+package kube_test
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/aztags/aztags/converters"
+	"github.com/aztags/aztags/scope/kube"
+	"github.com/aztags/aztags/tags"
+)
+
+// tagDisks copies each claim's labels to its disk.
+func tagDisks(mgr manager.Manager, azure tags.Client, ownNamespace string) error {
+	r := &kube.Reconciler[*corev1.PersistentVolumeClaim]{
+		Azure:          azure,
+		Finalizer:      "example.com/disk-tags",
+		StateNamespace: ownNamespace,
+		Options: func(*corev1.PersistentVolumeClaim) []tags.Option {
+			return []tags.Option{tags.WithYield()} // a tenant's label never replaces someone else's tag
+		},
+		Specs: func(ctx context.Context, claim *corev1.PersistentVolumeClaim) ([]tags.TagsSpec, error) {
+			if claim.Status.Phase != corev1.ClaimBound {
+				return nil, nil
+			}
+			volume := &corev1.PersistentVolume{}
+			if err := mgr.GetClient().Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, volume); err != nil {
+				return nil, err
+			}
+			if volume.Spec.CSI == nil || volume.Spec.CSI.Driver != "disk.csi.azure.com" {
+				return nil, nil
+			}
+			usable, err := converters.LabelsToTags(claim.Labels)
+			if usable == nil && err != nil {
+				return nil, err
+			}
+			return []tags.TagsSpec{{Scope: volume.Spec.CSI.VolumeHandle, Tags: usable, AlwaysManaged: true}}, err
+		},
+	}
+	return r.Setup(mgr, 4)
+}

@@ -1,0 +1,28 @@
+package kube
+
+import (
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/aztags/aztags/tags"
+)
+
+// kindError gives its cause one of the kinds of package tags, and leaves its text as it is.
+type kindError struct{ kind, cause error }
+
+func (e kindError) Error() string        { return e.cause.Error() }
+func (e kindError) Unwrap() error        { return e.cause }
+func (e kindError) Is(target error) bool { return target == e.kind }
+
+func invalidf(format string, args ...any) error {
+	return kindError{kind: tags.ErrInvalid, cause: fmt.Errorf(format, args...)}
+}
+
+// markStale makes a tags.ErrConflict of the error of a locked write, if its object has changed or gone.
+func markStale(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return kindError{kind: tags.ErrConflict, cause: err}
+	}
+	return err
+}
