@@ -88,8 +88,6 @@ func newManager(config *rest.Config, s *settings, traces trace.TracerProvider) (
 	if err != nil {
 		return nil, err
 	}
-	r := &reconciler.Reconciler{
-		Kube: mgr.GetClient(), Events: mgr.GetEventRecorderFor("aztags-controller"), Azure: azure, ClusterName: s.clusterName, Resync: s.resync,
-	}
+	r := &reconciler.Reconciler{Kube: mgr.GetClient(), Azure: azure, ClusterName: s.clusterName, Resync: s.resync}
 	return mgr, errors.Join(r.Setup(mgr, s.workers), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }
