@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/aztags/aztags/fake"
+	"github.com/aztags/aztags/internal/armid"
 	"github.com/aztags/aztags/scope"
 	"github.com/aztags/aztags/tags"
 )
@@ -15,6 +16,7 @@ import (
 const fakeKey = "aztags.github.io/loop-fake"
 
 // connectFake starts a fake that holds the resources that the flags name, each with a tag of someone else's.
+// Their groups and subscriptions have a tag to inherit.
 func (l *loop) connectFake() (disconnect func() error, err error) {
 	say(l.stderr, "loop: running on the embedded fake; -azure runs on Azure\n")
 	az := fake.New(fake.WithLatency(20*time.Millisecond, 20*time.Millisecond))
@@ -31,6 +33,12 @@ func (l *loop) connectFake() (disconnect func() error, err error) {
 	}
 	for _, id := range ids {
 		az.Put(id, seed)
+	}
+	for _, text := range ids {
+		id, _ := armid.Parse(text) // text that is no ID has no parent, and the pass reports it
+		if parent := id.Parent().String(); parent != "" && az.Tags(parent) != nil {
+			az.SetTag(parent, "cost-center", "1234")
+		}
 	}
 
 	annotations := scope.New(scope.Config{Store: l.store})
@@ -57,7 +65,7 @@ func (l *loop) connectFake() (disconnect func() error, err error) {
 	}
 	return func() error {
 		server.Close()
-		if l.dryRun {
+		if l.dryRun || !l.passed {
 			return nil
 		}
 		for _, id := range ids {

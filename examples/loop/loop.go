@@ -25,6 +25,7 @@ type loop struct {
 	store   *scope.Store
 	client  *tags.AzureClient
 	manager string
+	passed  bool // a pass has begun
 }
 
 // run returns the exit code.
@@ -34,6 +35,8 @@ func (l *loop) run(ctx context.Context) int {
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return exitInterrupted
+		case errors.Is(err, errOtherResources):
+			return exitUsage
 		case err == nil && (l.interval == 0 || l.release):
 			return exitOK
 		case l.interval == 0 && tags.IsPermanent(err):
@@ -62,11 +65,15 @@ func (l *loop) pass(ctx context.Context) error {
 		say(l.stderr, "loop: %v\n", err)
 		return err
 	}
+	l.passed = true
 	pass := svc.Apply
-	if l.release {
+	switch {
+	case l.release:
 		pass = svc.Release
-	} else if l.dryRun {
+	case l.dryRun:
 		pass = svc.Plan
+	case l.plan != nil:
+		pass = func(ctx context.Context) (tags.Report, error) { return svc.ApplyPlan(ctx, *l.plan) }
 	}
 	report, err := pass(ctx)
 	if l.showProgress {
@@ -80,7 +87,15 @@ func (l *loop) pass(ctx context.Context) error {
 	} else if err != nil && len(report.Results)+len(report.Pruned) == 0 {
 		say(l.stderr, "loop: %v\n", err)
 	}
-	return errors.Join(err, l.print(report))
+	err = errors.Join(err, l.print(report))
+	if l.savePlan != "" && (err == nil || ctx.Err() == nil) {
+		if saveErr := savePlan(l.savePlan, report); saveErr != nil {
+			say(l.stderr, "loop: %v\n", saveErr)
+			return errors.Join(err, saveErr)
+		}
+		say(l.stderr, "loop: the plan is saved; to apply it, run again with -apply-plan in place of -save-plan\n")
+	}
+	return err
 }
 
 func (l *loop) print(report tags.Report) error {
@@ -97,6 +112,9 @@ func (l *loop) print(report tags.Report) error {
 
 func (l *loop) service(ctx context.Context) (*tags.Service, error) {
 	ids, err := l.selected(ctx)
+	if err == nil && l.plan != nil {
+		err = checkResources(l.plan, ids, l.prune)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -104,12 +122,32 @@ func (l *loop) service(ctx context.Context) (*tags.Service, error) {
 	for i, id := range ids {
 		specs[i] = tags.TagsSpec{Scope: id, Tags: l.tags, AlwaysManaged: l.cluster == ""}
 	}
-	opts := []tags.Option{tags.WithClient(l.client), tags.WithManager(l.manager), tags.WithClock(l.clock)}
+	return tags.New(scope.New(scope.Config{ClusterName: l.cluster, Specs: specs, Store: l.store}), l.options(ids)...)
+}
+
+func (l *loop) options(ids []string) []tags.Option {
+	manager := l.manager
+	if l.tags == nil && !l.release {
+		manager += "-edit" // a manager with no records, so that a run that only edits removes none of our tags
+	}
+	opts := []tags.Option{tags.WithClient(l.client), tags.WithManager(manager), tags.WithClock(l.clock), tags.WithInherit(l.inherit...)}
 	if l.prune {
 		opts = append(opts, tags.WithPrune("loop"))
+	}
+	if l.prune && len(l.groups) > 0 && !l.release {
+		opts = append(opts, tags.WithBoundary(spareUnlisted(l.groups, ids)))
+	}
+	if l.maxDeletes != nil {
+		opts = append(opts, tags.WithMaxDeletes(*l.maxDeletes))
+	}
+	if l.restore {
+		opts = append(opts, tags.WithRestore())
+	}
+	if !l.edit.empty() {
+		opts = append(opts, tags.WithEdit(l.edit.apply))
 	}
 	if l.showProgress {
 		opts = append(opts, tags.WithProgress(func(done, total int) { say(l.stderr, "\r%d of %d resources", done, total) }))
 	}
-	return tags.New(scope.New(scope.Config{ClusterName: l.cluster, Specs: specs, Store: l.store}), opts...)
+	return opts
 }

@@ -71,3 +71,22 @@ func keyOf(text string) string {
 	}
 	return text
 }
+
+func keysOf(ids []string) map[string]bool {
+	keys := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		keys[keyOf(id)] = true
+	}
+	return keys
+}
+
+// spareUnlisted returns a boundary that refuses the resources that lie in one of the groups and are not in its listing.
+// A listing lags, so its lack of a resource is no reason to prune that one.
+func spareUnlisted(groups, listed []string) func(id string, _ tags.Tags) bool {
+	isGroup, isListed := keysOf(groups), keysOf(listed)
+	return func(text string, _ tags.Tags) bool {
+		id, err := armid.Parse(text)
+		inGroups := err == nil && id.Type() != "" && (isGroup[id.Group().Key()] || isGroup[id.Subscription().Key()])
+		return !inGroups || isListed[id.Key()]
+	}
+}

@@ -13,6 +13,7 @@ import (
 const (
 	maxTagsFile      = 1
 	maxResourcesFile = 64
+	maxPlanFile      = 64
 )
 
 // readText reads a file, or standard input for "-". A byte order mark says its encoding. Other bytes stay as they are,
@@ -25,7 +26,7 @@ func (s *settings) readText(path string, maxMiB int) (string, error) {
 			return "", err
 		}
 		defer func() { _ = file.Close() }()
-		source = file
+		source, s.inputFiles = file, append(s.inputFiles, path)
 	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), int64(maxMiB)<<20+1))
 	if len(text) > maxMiB<<20 {
