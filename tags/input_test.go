@@ -1,11 +1,13 @@
 package tags_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/aztags/aztags/converters"
 	"github.com/aztags/aztags/fake"
 	"github.com/aztags/aztags/scope"
 	"github.com/aztags/aztags/tags"
@@ -42,4 +44,13 @@ func TestAMadeUpIDIsTagged(t *testing.T) {
 	az.Put(id, nil)
 	require.NoError(t, applyThroughSDK(t, az, id))
 	assert.Equal(t, map[string]string{"env": "prod"}, az.Tags(id))
+}
+
+func TestTheConvertersErrorsArePermanent(t *testing.T) {
+	_, labelsErr := converters.LabelsToTags(map[string]string{"app": "x", "App": "y", "team": "t"})
+	_, textErr := converters.ParseTags("@{env=prod}")
+	for _, err := range []error{labelsErr, fmt.Errorf("reading the tags: %w", textErr)} {
+		assert.True(t, tags.IsPermanent(err), err)
+		assert.Equal(t, "Invalid", tags.Reason(err))
+	}
 }

@@ -90,12 +90,12 @@ func TestEachNamedResourceIsTaggedOnce(t *testing.T) {
 
 func TestCloudNames(t *testing.T) {
 	for name, want := range map[string]cloud.Configuration{
-		"AzureCloud": cloud.AzurePublic, "AzurePublicCloud": cloud.AzurePublic, " azurechinacloud\r": cloud.AzureChina,
+		"AzureCloud": cloud.AzurePublic, "AzurePublicCloud": cloud.AzurePublic, "azurechinacloud": cloud.AzureChina,
 		"AzureUSGovernment": cloud.AzureGovernment, "AzureUSGovernmentCloud": cloud.AzureGovernment,
 	} {
 		_, err := parseFlags([]string{"-group", group, "-release", "-azure", "-state", "s", "-cloud", name}, nil)
 		require.NoError(t, err)
-		got, _ := cloudNamed(name)
+		got, _ := cloudNamed(" " + name + "\r")
 		assert.Equal(t, want.ActiveDirectoryAuthorityHost, got.ActiveDirectoryAuthorityHost, name)
 	}
 	_, err := parseFlags([]string{"-group", group, "-release", "-azure", "-state", "s", "-cloud", "Mars"}, nil)
