@@ -32,6 +32,8 @@ func TestClouds(t *testing.T) {
 		{"", "", "management.azure.com", "management.core.windows.net"},
 		{"AzurePublicCloud", "", "management.azure.com", "management.core.windows.net"},
 		{" azurechinacloud ", "", "management.chinacloudapi.cn", "management.core.chinacloudapi.cn"},
+		{"AzureCloud", "", "management.azure.com", "management.core.windows.net"},
+		{"AzureUSGovernment", "", "management.usgovcloudapi.net", "management.core.usgovcloudapi.net"},
 		{"AzureUSGovernmentCloud", "", "management.usgovcloudapi.net", "management.core.usgovcloudapi.net"},
 		{"AzureChinaCloud", "https://arm.invalid/", "arm.invalid", "management.core.chinacloudapi.cn"},
 	} {

@@ -1,0 +1,79 @@
+package tags_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aztags/aztags/internal/store"
+	"github.com/aztags/aztags/scope"
+	"github.com/aztags/aztags/tags"
+)
+
+func TestValidate(t *testing.T) {
+	const profile = group + "/providers/Microsoft.Cdn/profiles/p"
+	require.NoError(t, tags.Validate(tags.TagsSpec{Scope: profile, Tags: kv(numbered("n", 15) + "hidden-link:/x=1"), Initial: kv("N00=1")}))
+	for cause, s := range map[string]tags.TagsSpec{
+		"type with no name":                       {Scope: "/oops"},
+		`"A" and "a" are one tag`:                 {Scope: vm, Initial: kv("a=1 A=2")},
+		vm + `: tag "a/b": a name may not hold`:   {Scope: vm, Tags: kv("a/b=1")},
+		"16 tags are wanted, and the limit is 15": {Scope: profile, Tags: kv(numbered("n", 15)), Initial: kv("x=1")},
+		"not for records":                         {Scope: vm, Annotation: store.InventoryKey("m", "o")},
+	} {
+		err := tags.Validate(s)
+		require.ErrorContains(t, err, cause)
+		require.ErrorIs(t, err, tags.ErrInvalid)
+		assert.True(t, tags.IsPermanent(err))
+	}
+}
+
+func TestReasonFollowsItsPrecedence(t *testing.T) {
+	err := errCrashed
+	assert.Empty(t, tags.Reason(nil))
+	assert.Equal(t, "Error", tags.Reason(err))
+	for i, kind := range []error{
+		tags.ErrPending, tags.ErrThrottled, tags.ErrNotFound, tags.ErrContested, tags.ErrDenied, tags.ErrLocked, tags.ErrStalePlan, tags.ErrInvalid, tags.ErrConflict,
+	} {
+		err = errors.Join(err, fmt.Errorf("wrapped: %w", kind))
+		assert.Equal(t, []string{"Pending", "Throttled", "NotFound", "Contested", "Denied", "Locked", "StalePlan", "Invalid", "Conflict"}[i], tags.Reason(err))
+	}
+}
+
+func TestTagsSetDeleteAndRename(t *testing.T) {
+	for before, after := range map[string]string{"": "", "FROM=1": "to=1", "from=1 TO=1": "to=1", "from=1 TO=2": "TO=2 from=1", "from= to=": "to="} {
+		live := tags.Tags(kv(before))
+		live.Rename("from", "to")
+		assert.Equal(t, after, text(live))
+	}
+	live := tags.Tags(kv("A=1 b=1"))
+	live.Rename("a", "a")
+	live.Set("C", "1")
+	live.Set("c", "2")
+	live.Delete("B")
+	assert.Equal(t, "a=1 c=2", text(live))
+}
+
+func TestAnEmptyClusterNameGetsAdviceThatCanWork(t *testing.T) {
+	r := newRig(t, "")
+	r.cluster = ""
+	reason := r.mustApply("a=1").Reason
+	assert.Contains(t, reason, "name the cluster, or set AlwaysManaged")
+	assert.NotContains(t, reason, "_cluster_")
+}
+
+func TestRolloutOptionsThatCannotBeRight(t *testing.T) {
+	for cause, opt := range map[string]tags.Option{
+		"WithMaxDeletes: -1":            tags.WithMaxDeletes(-1),
+		"WithRetryPermanentAfter: -1ns": tags.WithRetryPermanentAfter(-1),
+		"the edit is nil":               tags.WithEdit(nil),
+		"the test is nil":               tags.WithBoundary(nil),
+		"list whole names":              tags.WithInheritNearest("cost*"),
+	} {
+		_, err := tags.New(scope.New(scope.Config{}), opt)
+		require.ErrorIs(t, err, tags.ErrInvalid)
+		require.ErrorContains(t, err, cause)
+	}
+}
