@@ -5,9 +5,11 @@ linters:
     - bodyclose
     - containedctx
     - copyloopvar
+    - depguard
     - durationcheck
     - errchkjson
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - misspell
@@ -22,6 +24,35 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    depguard:
+      rules:
+        internal:
+          # The benchmark and the suites of checks use the library as a caller does.
+          files: ["**/internal/**", "!**/internal/bench/**", "!**/internal/conformance/**", "!**/internal/doccheck/**", "!**/internal/sdkcheck/**"]
+          deny:
+            - { pkg: github.com/aztags/aztags/tags, desc: tags builds on the internal packages }
+            - { pkg: github.com/aztags/aztags/scope, desc: it imports tags }
+        pure:
+          files: ["**/internal/plan/**", "**/internal/desired/**", "**/internal/state/**", "**/internal/tagset/**", "**/internal/errs/**", "**/internal/limits/**"]
+          list-mode: lax
+          deny:
+            - { pkg: context, desc: &pure this package takes values and returns values }
+            - { pkg: sync, desc: *pure }
+            - { pkg: net, desc: *pure }
+            - { pkg: github.com/Azure, desc: *pure }
+            - { pkg: k8s.io/utils/clock, desc: *pure }
+            - { pkg: github.com/aztags/aztags/internal/azure, desc: *pure }
+            - { pkg: github.com/aztags/aztags/internal/listing, desc: *pure }
+            - { pkg: github.com/aztags/aztags/internal/pace, desc: *pure }
+            - { pkg: github.com/aztags/aztags/internal/store, desc: *pure }
+            - { pkg: github.com/aztags/aztags/internal/workers, desc: *pure }
+        standalone:
+          files: ["**/fake/*.go", "**/converters/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/aztags/aztags, desc: it imports nothing of ours }
+    forbidigo:
+      forbid:
+        - { pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer)$', msg: the time is an input }
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -29,6 +60,8 @@ linters:
       disable: [require-error]
   exclusions:
     rules:
+      - linters: [forbidigo]
+        path-except: internal/(plan|desired|state|tagset)/
       - linters: [revive]
         text: "tags.Tags(Spec|Changed) by other packages" # CAPZ's names
 formatters:
