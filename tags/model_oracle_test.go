@@ -1,358 +1,366 @@
 package tags_test
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources"
-
-	"github.com/aztags/aztags/converters"
-	"github.com/aztags/aztags/tags"
 )
 
-// oracle knows who wrote what. Its excuses are the limits that docs/guarantees.md states, and no others.
-type oracle struct {
-	lateUntil  map[string]time.Time // a write to the resource may be in flight, or its replies stale
-	handedOver map[tagAt]bool       // by ignoring it, or making it initial, and not written since
-	rewrites   map[tagAt]bool       // that the manager saw in its own reply, and saved
-	unheard    map[tagAt]time.Time  // late writes of which the manager saved no answer
-	excused    map[tagAt]string     // until a clean write or an adoption
-	refused    map[tagAt]bool       // the last saved try had no effect
-	takenOver  map[tagAt]bool       // other people's values of a wanted name, which the reply to a Merge showed as a rewrite
+// Azure keeps no record of who set a tag, so the oracle keeps two bounds on what a manager knows. A claim is a tag that
+// it may take for its own: to delete any other is harm. A debt is a tag that it must know for its own: to leave one is
+// an orphan. Every excuse is a gap that docs/guarantees.md states.
+
+const (
+	claimTime  = time.Hour       // how long a value that a manager stopped sending may pass for its own
+	returnTime = 5 * time.Minute // after which a resource that was gone is a new one
+	rounding   = time.Second     // of stored times
+)
+
+// The excuses for leaving a debt.
+const (
+	handedOver    = "handed over"
+	givenBack     = "given back"
+	forgotten     = "forgotten"
+	takenByEdit   = "its name was set by the edit"
+	falseGone     = "disowned by a false 404"
+	unseen        = "no look within the hour"
+	refusedBefore = "refused, then taken late, then a crash"
+)
+
+// tag has its name in lower case.
+type tag struct{ name, value string }
+
+func (t tag) in(tags map[string]string) bool {
+	value, ok := tags[t.name]
+	return ok && value == t.value
 }
 
-type tagAt struct{ manager, id, name, value string }
+// knowledge is what one manager can know of one resource.
+type knowledge struct {
+	claims map[tag]claim
+	debts  map[tag]debt
+	saved  map[string]savedValue // by name
 
-type sentMerge struct {
-	tagAt
-	late, answered, afterRefusal, sawRewrite bool
+	goneAt      time.Time // it has surely saved that the resource is gone
+	falseGoneAt time.Time // it may have saved that, wrongly
+	restsUntil  time.Time
+	inDoubt     bool // Azure took a write, and no pass has succeeded since
 }
 
-func newOracle() oracle {
-	return oracle{map[string]time.Time{}, map[tagAt]bool{}, map[tagAt]bool{}, map[tagAt]time.Time{}, map[tagAt]string{}, map[tagAt]bool{}, map[tagAt]bool{}}
+type claim struct {
+	recorded bool
+	intended bool      // the manager may have saved that it is about to write it
+	open     bool      // and may not know that the write had no effect
+	closedAt time.Time // when it surely stopped sending it
+	refused  bool      // it may have saved that the last try had no effect
+	creation bool
 }
 
-func (w *world) unsettled(id string) bool { return w.clock.Now().Before(w.lateUntil[id]) }
-
-func (m *manager) wrote(name, value string) bool {
-	return name != marker && !strings.HasSuffix(value, "init") && (strings.HasPrefix(value, m.name) || value == "" && m.name == "A")
+func (c claim) holds(at time.Time) bool {
+	return c.recorded || c.intended && (c.closedAt.IsZero() || at.Sub(c.closedAt) <= claimTime+rounding)
 }
 
-func (m *manager) ignores(name string) bool {
-	return len(m.ignore) > 0 && (strings.EqualFold(m.ignore[0], name) ||
-		strings.HasSuffix(m.ignore[0], "*") && strings.EqualFold(m.ignore[0][:1], name[:1]))
+type debt struct {
+	excuse  string
+	unheard time.Time // when it was sent, if it lands late and the manager saved no answer
 }
 
-// wanted layers a resource's tags, with names in lower case.
-func (w *world) wanted(m *manager, id string) map[string]string {
-	out := map[string]string{}
-	s, named := m.specs[id]
-	if !named {
-		return out
-	}
-	inherited := map[string]string{}
-	for _, name := range m.inherit {
-		if value, ok := tags.Tags(w.az.Tags(w.group)).Get(name); ok {
-			inherited[name] = value
-		}
-	}
-	for _, layer := range []map[string]string{m.defaults, inherited, s.Tags, m.enforced} {
-		for name, value := range layer {
-			if !m.ignores(name) {
-				out[strings.ToLower(name)] = value
-			}
-		}
-	}
-	return out
+// savedValue is what may be given back in place of deleting a tag.
+type savedValue struct {
+	values []string
+	due    bool // one of them must be
 }
 
-func (p *process) mayDelete(id, name, value string) bool {
-	return p.m.wrote(name, value) || p.takenOver[tagAt{p.m.name, id, strings.ToLower(name), value}]
+func newKnowledge() *knowledge {
+	return &knowledge{claims: map[tag]claim{}, debts: map[tag]debt{}, saved: map[string]savedValue{}}
 }
 
-func (p *process) requireNoHarm(id string, before, after tags.Tags) {
-	for name, value := range before.Difference(after) {
-		now, _ := after.Get(name)
-		_, wanted := p.wanted(p.m, id)[strings.ToLower(name)]
-		mine := p.mayDelete(id, name, value) && !p.m.ignores(name)
-		if !mine && (!wanted || p.m.yield) && now != value+"~" {
-			panic(violation(fmt.Sprintf("harm: %s changed %s=%s on %s", p.m.name, name, value, id)))
-		}
-	}
+func (k *knowledge) owes(t tag) bool {
+	d, ok := k.debts[t]
+	return ok && d.excuse == ""
 }
 
-func (p *process) judgeWrite(id string, patch armresources.TagsPatchResource, before tags.Tags, reply armresources.TagsResource, err error) {
-	sent, fault := converters.MapToTags(patch.Properties.Tags), p.faults[id]
-	if p.unsettled(id) {
-		p.requireNoHarm(id, before, p.ownEffect(id, *patch.Operation, sent, before))
-	} else {
-		p.requireNoHarm(id, before, p.az.Tags(id))
-	}
-	for name, value := range sent {
-		want, wanted := p.wanted(p.m, id)[strings.ToLower(name)]
-		right := wanted && value == want || strings.HasSuffix(value, "init")
-		if *patch.Operation != armresources.TagsPatchOperationMerge {
-			right = *patch.Operation == armresources.TagsPatchOperationDelete && p.mayDelete(id, name, value)
-		}
-		if !right || p.m.ignores(name) {
-			panic(violation(fmt.Sprintf("harm: %s sent %s %s=%s to %s", p.m.name, *patch.Operation, name, value, id)))
-		}
-	}
-	status := 200
-	if answer := (*azcore.ResponseError)(nil); errors.As(err, &answer) {
-		status = answer.StatusCode
-	}
-	for name, value := range sent {
-		p.maybeTaken[tagAt{p.m.name, id, strings.ToLower(name), value}] = status < 400 || status >= 500
-	}
-	if status >= 400 && status != 504 {
-		return
-	}
-	late := fault.LandAfter > 0 || fault.StaleFor > 0 || p.unsettled(id)
-	if fault.LandAfter > 0 || fault.StaleFor > 0 {
-		p.lateUntil[id] = p.clock.Now().Add(lateBy)
-	}
-	if *patch.Operation == armresources.TagsPatchOperationMerge {
-		if p.wrote && len(p.merges) == 0 {
-			p.seen.add("delete first")
-		}
-		for name, value := range sent {
-			merge := sentMerge{tagAt: tagAt{p.m.name, id, strings.ToLower(name), value}, late: late, answered: status != 504}
-			merge.afterRefusal = p.refused[merge.tagAt]
-			if err == nil {
-				got, shown := tags.Tags(converters.MapToTags(reply.Properties.Tags)).Get(name)
-				old, wasRead := tags.Tags(p.reads[id]).Get(name)
-				merge.sawRewrite = !late && got == value+"~" && (old != got || p.rewrites[merge.tagAt])
-				news := shown && got != value && (!wasRead || old != got)
-				if news && !p.m.wrote(name, got) {
-					p.takenOver[tagAt{p.m.name, id, merge.name, got}] = true
-				}
-				// A stale reply that passes for a rewrite hides the write's real outcome.
-				merge.answered = !news && got != value+"~"
-			}
-			p.merges = append(p.merges, merge)
-		}
-	}
-	p.wrote = true
-}
-
-// ownEffect returns what a patch alone would leave, where other writes may land along with it. It leaves out the names
-// of which Azure has shown the pass a stale value.
-func (p *process) ownEffect(id string, op armresources.TagsPatchOperation, sent, before tags.Tags) tags.Tags {
-	after := maps.Clone(before)
-	for name, value := range sent {
-		live, isLive := before.Get(name)
-		shown, isShown := tags.Tags(p.views[id]).Get(name)
-		switch {
-		case !isLive || p.views[id] != nil && (!isShown || shown != live):
-		case op == armresources.TagsPatchOperationMerge:
-			after.Merge(tags.Tags{name: value})
-		case value == live || value == "":
-			maps.DeleteFunc(after, func(other, _ string) bool { return strings.EqualFold(name, other) })
-		}
-	}
-	return after
-}
-
-// noteSaved takes in what a pass knows for good: the writes that had no effect, and the tags that it adopted.
-func (p *process) noteSaved(result tags.Result) {
-	id := result.Scope
-	for _, change := range result.Changes {
-		if change.New != nil && (change.Status == tags.StatusFailed || change.Status == tags.StatusHeld) {
-			t := tagAt{p.m.name, id, strings.ToLower(change.Name), *change.New}
-			p.refused[t] = !p.maybeTaken[t]
-		}
-	}
-	if p.m.yield || p.m.releasing || result.Outcome == tags.OutcomeSkipped || p.faults[p.group].Err != nil {
-		return
-	}
-	for name, want := range p.wanted(p.m, id) {
-		if value, ok := tags.Tags(p.reads[id]).Get(name); ok && value == want {
-			delete(p.excused, tagAt{p.m.name, id, name, value})
-			delete(p.handedOver, tagAt{p.m.name, id, name, value})
+func (k *knowledge) excuse(reason string, applies func(tag) bool) {
+	for t, d := range k.debts {
+		if d.excuse == "" && applies(t) {
+			k.debts[t] = debt{excuse: reason}
 		}
 	}
 }
 
-func (p *process) noteHandOvers() {
-	for _, id := range p.ids {
-		for _, name := range sharedNames {
-			_, initial := tags.Tags(p.m.specs[id].Initial).Get(name)
-			if _, wanted := p.wanted(p.m, id)[name]; p.m.ignores(name) || initial && !wanted {
-				for _, value := range []string{"0", "1", "2", "group0", "group1"} {
-					p.handedOver[tagAt{p.m.name, id, name, strings.TrimPrefix(p.m.name+value, "A0")}] = true
+func everyTag(tag) bool { return true }
+
+// startAfresh keeps only what was saved for the resource's creation.
+func (k *knowledge) startAfresh() {
+	maps.DeleteFunc(k.claims, func(_ tag, c claim) bool { return !c.creation })
+	clear(k.saved)
+}
+
+// someoneElseSets ends the debts of the managers other than by: from now on the tag may be another's work.
+func (w *world) someoneElseSets(by *manager, id string, t tag) {
+	for _, m := range w.managers {
+		if k := m.known[id]; m != by && k != nil {
+			delete(k.debts, t)
+			delete(k.debts, tag{t.name, t.value + rewritten})
+		}
+	}
+}
+
+// forgetOldRewrites ends the debts of rewritten values that are gone, since a policy can make them again unseen.
+func (w *world) forgetOldRewrites() {
+	for _, m := range w.managers {
+		for id, k := range m.known {
+			for t := range k.debts {
+				if strings.HasSuffix(t.value, rewritten) && !t.in(folded(w.az.Tags(id))) {
+					delete(k.debts, t)
 				}
 			}
 		}
 	}
 }
 
-func (p *process) judgePass(report tags.Report, err error) {
-	p.logf("  %s", report)
-	p.noteHandOvers()
-	now := p.clock.Now()
-	skipped := map[string]bool{}
-	for _, result := range slices.Concat(report.Results, report.Pruned) {
-		skipped[result.Scope] = result.Outcome == tags.OutcomeSkipped
-		if !p.unsaved {
-			p.noteSaved(result)
-		}
+// desires returns what the specs ask of a resource, by each view of its group that the pass may go by. The last is by
+// the latest.
+func (p *process) desires(id string) []desiredTags {
+	top := parentTags{subscription, p.visits[subscription].latest()}
+	v := p.visits[p.w.group]
+	switch {
+	case id == p.w.group:
+		return []desiredTags{p.m.desired(id, top)}
+	case v.latest() == nil || len(p.m.options.inherit) == 0:
+		return []desiredTags{p.m.desired(id, parentTags{})}
 	}
-	for t, at := range p.unheard {
-		if now.Sub(at) > time.Hour {
-			p.excused[t] = "no look within the hour"
-			delete(p.unheard, t)
+	var all []desiredTags
+	for _, seen := range v.views[v.current:] {
+		all = append(all, p.m.desired(id, parentTags{p.w.group, seen.tags}, top))
+	}
+	return all
+}
+
+// goals is like desires, for this kind of pass.
+func (p *process) goals(id string) []desiredTags {
+	if p.kind == releasing {
+		return []desiredTags{{}}
+	}
+	return p.desires(id)
+}
+
+// catchUp takes in the new views of a resource. That waits until the pass acts on them, because what it wants may
+// depend on a later read of the parent.
+func (p *process) catchUp(id string, goals []desiredTags) {
+	k, v := p.m.known[id], p.visit(id)
+	for ; v.judged < len(v.views); v.judged++ {
+		seen := v.views[v.judged]
+		if p.creates || !k.goneAt.IsZero() && seen.at.Sub(k.goneAt) > returnTime+rounding {
+			k.startAfresh()
+		}
+		k.goneAt = time.Time{}
+		if !k.falseGoneAt.IsZero() && time.Since(k.falseGoneAt) > returnTime-rounding {
+			k.excuse(falseGone, everyTag)
+		}
+		k.excuse(unseen, func(t tag) bool {
+			sent := k.debts[t].unheard
+			return !sent.IsZero() && time.Since(sent) > claimTime-rounding
+		})
+		p.noteSavedValues(k, seen, goals)
+		p.noteClaims(k, v, seen, goals)
+	}
+}
+
+func (p *process) noteClaims(k *knowledge, v *visit, seen view, goals []desiredTags) {
+	for t, c := range k.claims {
+		if !t.in(seen.tags) {
 			continue
 		}
-		value, ok := tags.Tags(p.reads[t.id]).Get(t.name)
-		if t.manager == p.m.name && ok && value == t.value && !p.unsaved && !p.unsettled(t.id) && !skipped[t.id] {
-			delete(p.unheard, t)
+		_, isDebt := k.debts[t]
+		if c.recorded = c.holds(seen.at); !isDebt && c.recorded {
+			p.w.met("an outsider's value passes for ours")
+		} else if !isDebt {
+			p.w.met("an outsider's value that once was ours")
 		}
+		k.claims[t] = c
 	}
-	for t := range p.rewrites {
-		if value, _ := tags.Tags(p.az.Tags(t.id)).Get(t.name); value != t.value+"~" {
-			delete(p.rewrites, t)
-		}
-	}
-	for _, merge := range p.merges {
-		if merge.sawRewrite && !p.unsaved {
-			p.rewrites[merge.tagAt] = true
-		}
-		if merge.late && (p.unsaved || !merge.answered) {
-			p.unheard[merge.tagAt] = now
-		}
-		if merge.late && p.unsaved && merge.afterRefusal {
-			p.excused[merge.tagAt] = "refused, then taken late, then a crash"
-		}
-		if !p.unsaved && !p.faults[merge.id].Drop {
-			delete(p.handedOver, merge.tagAt)
-			delete(p.excused, merge.tagAt)
-			delete(p.refused, merge.tagAt)
-		}
-		if !p.unsaved && !p.faults[merge.id].Drop && !merge.late && merge.answered {
-			delete(p.unheard, merge.tagAt)
-		}
-	}
-	for _, kind := range []error{tags.ErrPending, tags.ErrContested, tags.ErrLocked, tags.ErrDenied, tags.ErrInvalid, tags.ErrThrottled, tags.ErrNotFound} {
-		if errors.Is(err, kind) {
-			p.seen.add("error: " + kind.Error())
-		}
-	}
-	for _, result := range slices.Concat(report.Results, report.Pruned) {
-		if result.Err != nil && err == nil {
-			panic(violation("false success: a result has an error, and the pass has none"))
-		}
-		for _, change := range result.Changes {
-			if what, _, _ := strings.Cut(change.Reason, ":"); what == "yielded" || what == "handed over" {
-				p.seen.add(what)
-			}
-		}
-	}
-	if len(report.Pruned) > 0 {
-		p.seen.add("pruned")
-	}
-	if strings.Contains(fmt.Sprint(report), "Xsecret") || strings.Contains(fmt.Sprint(report), "fill") {
-		panic(violation("the report shows a tag that the pass has no part in"))
-	}
-}
-
-// requireTrueSuccesses holds each success against Azure's real state.
-func (p *process) requireTrueSuccesses(report tags.Report) {
-	for _, result := range slices.Concat(report.Results, report.Pruned) {
-		id := result.Scope
-		switch {
-		case result.Err != nil || result.Outcome == tags.OutcomeSkipped:
-		case result.Outcome == tags.OutcomeReleased:
-			if !p.unsettled(id) {
-				p.requireNoOrphan(p.m, id, nil)
-			}
-		case p.reads[id] == nil && result.Outcome == tags.OutcomeUnchanged:
-			p.seen.add("unchanged by listing")
-		case !p.unsettled(id) || result.Outcome == tags.OutcomeUpdated && maps.Equal(p.reads[id], p.az.Tags(id)):
-			p.requireWanted(p.m, id)
-		}
-	}
-}
-
-func (w *world) requireWanted(m *manager, id string) {
-	live, wanted := tags.Tags(w.az.Tags(id)), w.wanted(m, id)
-	for name, want := range wanted {
-		got, ok := live.Get(name)
-		if !ok || got != want && (!m.yield || w.mustClean(m, id, name, got) == "") {
-			panic(violation(fmt.Sprintf("false success: %s wants %s=%s on %s, which has %s", m.name, name, want, id, text(live))))
-		}
-	}
-	for name := range m.specs[id].Initial {
-		if _, ok := live.Get(name); !ok && !m.ignores(name) {
-			panic(violation(fmt.Sprintf("false success: %s lacks the initial tag %s", id, name)))
-		}
-	}
-	w.requireNoOrphan(m, id, wanted)
-}
-
-// mustClean returns "" for a tag that the manager must still know as its own, and otherwise why not.
-func (w *world) mustClean(m *manager, id, name, value string) string {
-	t := tagAt{m.name, id, strings.ToLower(name), strings.TrimSuffix(value, "~")}
-	switch {
-	case !m.wrote(name, value):
-		return "not its own"
-	case w.handedOver[t]:
-		return "handed over"
-	case t.value != value && !w.rewrites[t]:
-		return "rewritten out of sight"
-	}
-	return w.excused[t]
-}
-
-func (w *world) requireNoOrphan(m *manager, id string, wanted map[string]string) {
-	for name, value := range w.az.Tags(id) {
-		if _, ok := wanted[strings.ToLower(name)]; !ok && w.mustClean(m, id, name, value) == "" {
-			panic(violation(fmt.Sprintf("orphan: %s left %s=%s on %s", m.name, name, value, id)))
-		}
-	}
-}
-
-func (w *world) requireConverged() {
-	for _, m := range w.managers {
-		p, _, err := w.run(m, (*tags.Service).Apply, mishap{})
-		if err != nil || p.wrote || p.flushes > 0 {
-			panic(violation(fmt.Sprintf("not converged: %s wrote %t, flushed %d times, and got: %v", m.name, p.wrote, p.flushes, err)))
-		}
-		for _, id := range w.ids {
-			if len(m.specs) > 0 { // an empty list prunes nothing
-				w.requireWanted(m, id)
-			}
-		}
-	}
-}
-
-func (w *world) releaseAll() {
-	for _, m := range w.managers {
-		w.release(m, mishap{})
-	}
-}
-
-func (w *world) requireReleased() {
-	for _, m := range w.managers {
-		m.releasing = true
-		if _, _, err := w.run(m, (*tags.Service).Release, mishap{}); err != nil {
-			panic(violation("not released: " + err.Error()))
-		}
-		for _, id := range w.ids {
-			w.requireNoOrphan(m, id, nil)
-			for name, value := range w.az.Tags(id) {
-				if m.wrote(name, value) {
-					w.seen.add("left behind: " + w.mustClean(m, id, name, value))
+	for _, goal := range goals {
+		for name, want := range goal.wanted {
+			live, isLive := seen.tags[name]
+			if isLive && !k.claims[tag{name, live}].recorded {
+				if p.m.options.yield {
+					continue
 				}
+				v.foreign[name] = live
 			}
+			t := tag{name, want}
+			c := k.claims[t]
+			if t.in(seen.tags) {
+				c.recorded = true
+			} else {
+				c.intended, c.closedAt, c.creation = true, time.Time{}, c.creation || p.creates
+				v.intents[t] = v.intents[t] || false
+			}
+			k.claims[t] = c
 		}
 	}
-	if len(w.saved) > 0 {
-		panic(violation(fmt.Sprint("annotations are left: ", w.saved)))
+}
+
+// noteSavedValues takes in the values that the manager may save, because it may be about to overwrite or adopt them.
+func (p *process) noteSavedValues(k *knowledge, seen view, goals []desiredTags) {
+	restore := p.m.options.restore
+	if !restore && len(k.saved) == 0 {
+		return
 	}
+	for _, name := range sharedNames {
+		live, isLive := seen.tags[name]
+		saved, exists := k.saved[name]
+		if isLive && k.owes(tag{name, live}) || !exists && !restore {
+			continue
+		}
+		known := isLive && slices.Contains(saved.values, live)
+		saved.due = saved.due && known && restore
+		aimedAt := slices.ContainsFunc(goals, func(goal desiredTags) bool { return goal.wants(name) })
+		if isLive && !known && (aimedAt || k.intends(name)) {
+			saved.values = append(saved.values, live)
+		}
+		if len(saved.values) > 0 {
+			k.saved[name] = saved
+		}
+	}
+}
+
+func (k *knowledge) intends(name string) bool {
+	for t, c := range k.claims {
+		if t.name == name && c.intended {
+			return true
+		}
+	}
+	return false
+}
+
+// noteTakeOver takes in that the manager has saved its intent to make a name its own. If the value there is surely
+// someone else's, it is now the only one to give back.
+func (p *process) noteTakeOver(k *knowledge, v *visit, name string) {
+	value, isForeign := v.foreign[name]
+	if _, exists := k.saved[name]; isForeign && (exists || p.m.options.restore) && v.alwaysShowed(tag{name, value}) {
+		k.saved[name] = savedValue{values: []string{value}, due: p.m.options.restore}
+	}
+}
+
+func (v *visit) alwaysShowed(t tag) bool {
+	return len(v.views) > 0 && !slices.ContainsFunc(v.views, func(seen view) bool { return !t.in(seen.tags) })
+}
+
+func (p *process) noteFailedRead(id string) {
+	if k := p.m.known[id]; k != nil && p.kind != planning && p.visit(id).gone && k.falseGoneAt.IsZero() && p.w.az.Tags(id) != nil {
+		k.falseGoneAt = time.Now()
+	}
+}
+
+// noteLettingGo excuses the debts that a pass may have given up on purpose.
+func (p *process) noteLettingGo(id string, goals []desiredTags) {
+	k, v := p.m.known[id], p.visit(id)
+	desires := goals
+	if p.kind == releasing {
+		desires = p.desires(id)
+	}
+	k.excuse(handedOver, func(t tag) bool {
+		return p.m.options.ignores(t.name) || slices.ContainsFunc(desires, func(d desiredTags) bool {
+			_, initial := d.initial[t.name]
+			return initial && !d.wants(t.name)
+		})
+	})
+	unwanted := func(t tag) bool {
+		return slices.ContainsFunc(goals, func(goal desiredTags) bool { return !goal.wants(t.name) })
+	}
+	k.excuse(givenBack, func(t tag) bool { return unwanted(t) && slices.Contains(k.saved[t.name].values, t.value) })
+	k.excuse(takenByEdit, func(t tag) bool {
+		return unwanted(t) && slices.ContainsFunc(v.edits, func(run editRun) bool { return run.sets(t.name) })
+	})
+}
+
+func (r editRun) sets(name string) bool {
+	value, ok := r.out[name]
+	return ok && !(tag{name, value}).in(r.in)
+}
+
+// noteSends takes in how much the manager has saved of its writes' outcomes.
+func (p *process) noteSends(id string) {
+	k, v := p.m.known[id], p.visit(id)
+	for _, merge := range v.merges {
+		d, isDebt := k.debts[merge.tag]
+		if merge.sawRewrite && !p.unsaved {
+			k.debts[tag{merge.tag.name, merge.tag.value + rewritten}] = debt{}
+		}
+		if !isDebt || !merge.late {
+			continue
+		}
+		if p.unsaved || !merge.answered {
+			d.unheard = merge.at
+		}
+		if p.unsaved && k.claims[merge.tag].refused {
+			d.excuse = refusedBefore
+		}
+		k.debts[merge.tag] = d
+	}
+	for t, taken := range v.intents {
+		if c, ok := k.claims[t]; ok {
+			c.open = c.open || p.unsaved || p.stopped || p.kind == putting
+			c.refused = !taken || c.refused && p.unsaved
+			k.claims[t] = c
+		}
+	}
+}
+
+// noteLook takes in a pass that planned on a direct read, and saved what it found.
+func (p *process) noteLook(id string, goal desiredTags, succeeded bool) {
+	k, v := p.m.known[id], p.visit(id)
+	if !v.gone {
+		k.falseGoneAt = time.Time{}
+	}
+	if !p.w.settledAt(id, v.views[0].at) {
+		return
+	}
+	for t, d := range k.debts {
+		if t.in(v.views[0].tags) {
+			k.debts[t] = debt{excuse: d.excuse}
+		}
+	}
+	for name, want := range goal.wanted {
+		// A pass that fails may not have known an inherited value.
+		if t := (tag{name, want}); !p.m.options.yield && v.alwaysShowed(t) && (succeeded || !slices.Contains(p.m.options.inherit, name)) {
+			p.noteTakeOver(k, v, name)
+			k.debts[t] = debt{}
+		}
+	}
+}
+
+// noteSuccess narrows the claims to the wanted tags, and to the writes that may still land.
+func (p *process) noteSuccess(id string, goal desiredTags) {
+	k, v := p.m.known[id], p.visit(id)
+	for t, c := range k.claims {
+		_, resent := v.intents[t]
+		settled := c.recorded && t.in(v.views[0].tags) && !resent
+		c.recorded = c.recorded && t.in(goal.wanted) && t.in(v.latest())
+		if settled || c.recorded || !c.open {
+			c = claim{recorded: c.recorded}
+		} else if c.closedAt.IsZero() {
+			c.closedAt = time.Now()
+		}
+		c.creation = false
+		k.claims[t] = c
+	}
+	for name := range k.saved {
+		if !goal.wants(name) && !k.intends(name) {
+			delete(k.saved, name)
+		}
+	}
+	k.inDoubt = false
+}
+
+// noteDropped takes in that nothing is stored of the resource any more.
+func (k *knowledge) noteDropped() {
+	for t := range k.claims {
+		k.claims[t] = claim{}
+	}
+	clear(k.saved)
+	k.goneAt, k.falseGoneAt, k.inDoubt = time.Time{}, time.Time{}, false
 }

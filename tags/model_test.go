@@ -1,6 +1,7 @@
 package tags_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -13,14 +14,21 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	testclock "k8s.io/utils/clock/testing"
 
 	"github.com/aztags/aztags/fake"
 	"github.com/aztags/aztags/tags"
 )
 
-// The model test runs random histories of two managers on one object. This file draws the histories,
-// model_world_test.go has their steps, and model_oracle_test.go judges them.
+// The model test runs random histories of two managers on one object, in virtual time. It sees only what goes through
+// the Client, the store's flush, the callbacks and the report, and never reads what is stored.
+//
+//	model_world_test.go    the steps of a history
+//	model_manager_test.go  the managers' specs and options
+//	model_faults_test.go   what goes wrong
+//	model_process_test.go  one pass, and its doors to Azure and to the object
+//	model_oracle_test.go   which tags a manager may take for its own, and which it must
+//	model_writes_test.go   the judgement of each write
+//	model_results_test.go  the judgement of each result
 
 var (
 	histories = flag.Int("histories", 1000, "how many random histories the model test runs")
@@ -29,14 +37,13 @@ var (
 
 const historySteps = 40
 
-// violation is how a history ends when a guarantee breaks.
-type violation string
-
 // tally counts what the histories met, so that a model that tests nothing shows.
 type tally struct {
 	mu sync.Mutex
 	n  map[string]int
 }
+
+func newTally() *tally { return &tally{n: map[string]int{}} }
 
 func (t *tally) add(what string) {
 	t.mu.Lock()
@@ -44,79 +51,46 @@ func (t *tally) add(what string) {
 	t.n[what]++
 }
 
-// runHistory runs several worlds side by side, on one Azure and through one client.
-func runHistory(t *testing.T, seed uint64, count int, seen *tally, loseIntents bool) (broken violation) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) { broken = runInBubble(t, seed, count, seen, loseIntents) })
-	return broken
+// history is one or more worlds side by side, on one Azure and through one client.
+type history struct {
+	seed        uint64
+	worlds      int
+	seen        *tally
+	loseIntents bool // the object drops each flush that comes before a write
 }
 
-func runInBubble(t *testing.T, seed uint64, count int, seen *tally, loseIntents bool) (broken violation) {
+// run returns the first guarantee that broke, with the steps that led there, or "".
+func (h history) run(t *testing.T) (broken string) {
 	t.Helper()
-	rng := rand.New(rand.NewPCG(seed, 0))
-	clock := testclock.NewFakeClock(epoch)
-	quirks := fake.Quirks{Spelling: fake.Spelling(rng.IntN(3)), EmptyValueIsLiteral: rng.IntN(2) == 0, HiddenTagsAreFree: rng.IntN(2) == 0}
-	listing := fake.Listing{PageSize: 1 + rng.IntN(30), EmptyPages: rng.IntN(4) == 0, Lag: time.Duration(rng.IntN(3)) * 4 * time.Minute,
-		OmitTags: func(id string) bool { return strings.HasSuffix(id, "2") }}
-	az := fake.New(fake.WithClock(clock), fake.WithQuirks(quirks), fake.WithListing(listing))
-	var sdk *tags.AzureClient
-	if count > 1 || rng.IntN(20) == 0 {
-		sdk = sdkClient(t, az, tags.WithListingCache(3*time.Minute), tags.WithClientClock(clock))
-	}
-	worlds := make([]*world, count)
-	for i := range worlds {
-		worlds[i] = newWorld(rand.New(rand.NewPCG(seed, uint64(i+1))), i, az, sdk, clock, seen)
-		worlds[i].alone, worlds[i].loseIntents = count == 1, loseIntents
-	}
-	var mu sync.Mutex
-	all := func(step func(*world)) {
+	synctest.Test(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(h.seed, 0))
+		quirks := fake.Quirks{Spelling: fake.Spelling(rng.IntN(3)), EmptyValueIsLiteral: rng.IntN(2) == 0, HiddenTagsAreFree: rng.IntN(2) == 0}
+		listing := fake.Listing{PageSize: 1 + rng.IntN(30), EmptyPages: rng.IntN(4) == 0, Lag: time.Duration(rng.IntN(3)) * 4 * time.Minute,
+			OmitTags: func(id string) bool { return strings.HasSuffix(id, "2") }}
+		az := fake.New(fake.WithQuirks(quirks), fake.WithListing(listing))
+		az.Put(subscription, kv("a=sub b=sub"))
+		var sdk *tags.AzureClient
+		if h.worlds > 1 || rng.IntN(8) == 0 {
+			sdk = watchedClient(t, az)
+		}
+		worlds := make([]*world, h.worlds)
 		var wg sync.WaitGroup
-		for _, w := range worlds {
-			wg.Add(1)
-			go func() {
-				defer wg.Done()
-				defer func() {
-					if r := recover(); r != nil {
-						v, ok := r.(violation)
-						if !ok {
-							panic(r)
-						}
-						mu.Lock()
-						defer mu.Unlock()
-						broken = violation(fmt.Sprintf("%s\nseed %d:\n%s", v, seed, strings.Join(w.log, "\n")))
-					}
-				}()
-				step(w)
-			}()
+		for i := range worlds {
+			worlds[i] = newWorld(h, i, az, sdk)
+			wg.Go(worlds[i].live)
 		}
 		wg.Wait()
-	}
-	ticks := []time.Duration{time.Second, 20 * time.Second, time.Minute, time.Minute, 6 * time.Minute, 6 * time.Minute, 70 * time.Minute}
-	for i := 0; i < historySteps && broken == ""; i++ {
-		if rng.IntN(5) == 0 {
-			clock.Step(pick(rng, ticks))
+		for _, w := range worlds {
+			broken = cmp.Or(broken, w.broken)
 		}
-		all((*world).step)
-	}
-	for _, stage := range []struct {
-		after time.Duration
-		do    func(*world)
-	}{
-		{0, (*world).heal}, {2 * time.Minute, (*world).applyAll}, {6 * time.Minute, (*world).applyAll},
-		{time.Hour, (*world).applyAll}, {time.Hour, (*world).applyAll}, {time.Hour, (*world).applyAll},
-		{0, (*world).requireConverged}, {0, (*world).releaseAll}, {5 * time.Minute, (*world).requireReleased},
-	} {
-		if clock.Step(stage.after); broken == "" {
-			all(stage.do)
-		}
-	}
+	})
 	return broken
 }
 
 func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
 
 func TestModel(t *testing.T) {
-	seen := &tally{n: map[string]int{}}
+	seen := newTally()
 	t.Cleanup(func() {
 		for _, what := range slices.Sorted(maps.Keys(seen.n)) {
 			t.Logf("%9d %s", seen.n[what], what)
@@ -126,8 +100,12 @@ func TestModel(t *testing.T) {
 		}
 		for _, what := range []string{
 			"crash before a request", "crash after a request", "crash before a flush", "crash after a flush", "failed flush",
+			"slow flush", "stopped pass", "hung before the effect", "hung after the effect", "foreign reply", "made anew",
+			"an outsider's value passes for ours", "an outsider's value that once was ours",
 			"repeated pass under a fault", "unchanged by listing", "pruned", "TagsForPut", "delete first", "yielded", "handed over",
-			"error: pending", "error: contested", "error: locked", "error: denied", "error: invalid", "error: throttled", "error: not found",
+			"write under a plan", "stale plan", "write under ApplyOnly", "forgotten", "stopped by the limit", "limit used up",
+			"value given back", "value moved by an edit", "outside the boundary", "rested", "inherited from the same pass",
+			"inherited from the subscription", "Pending", "Contested", "Locked", "Denied", "Invalid", "Throttled", "NotFound", "Conflict",
 		} {
 			require.Positive(t, seen.n[what], "no history met this: %s", what)
 		}
@@ -137,7 +115,7 @@ func TestModel(t *testing.T) {
 		t.Run(fmt.Sprint("shard", shard), func(t *testing.T) {
 			t.Parallel()
 			for i := shard; i < *histories; i += shards {
-				if broken := runHistory(t, *firstSeed+uint64(i), 1, seen, false); broken != "" {
+				if broken := (history{seed: *firstSeed + uint64(i), worlds: 1, seen: seen}).run(t); broken != "" {
 					t.Fatal(broken)
 				}
 				seen.add("histories")
@@ -147,9 +125,9 @@ func TestModel(t *testing.T) {
 }
 
 func TestModelWithManyServicesOnOneClient(t *testing.T) {
-	seen := &tally{n: map[string]int{}}
-	for i := range max(*histories/200, 1) {
-		if broken := runHistory(t, *firstSeed+uint64(i), 8, seen, false); broken != "" {
+	seen := newTally()
+	for i := range max(*histories/500, 1) {
+		if broken := (history{seed: *firstSeed + uint64(i), worlds: 8, seen: seen}).run(t); broken != "" {
 			t.Fatal(broken)
 		}
 	}
@@ -158,7 +136,7 @@ func TestModelWithManyServicesOnOneClient(t *testing.T) {
 
 func TestModelFailsWhenTheIntentIsNotSaved(t *testing.T) {
 	for seed := range uint64(300) {
-		if broken := runHistory(t, seed, 1, &tally{n: map[string]int{}}, true); strings.HasPrefix(string(broken), "orphan") {
+		if strings.HasPrefix(history{seed: seed, worlds: 1, seen: newTally(), loseIntents: true}.run(t), "orphan") {
 			return
 		}
 	}

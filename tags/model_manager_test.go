@@ -1,0 +1,297 @@
+package tags_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aztags/aztags/tags"
+)
+
+const restTime = 30 * time.Minute
+
+// feature is an option that only some managers ever use, so that each is met alone and with others.
+type feature int
+
+const (
+	restoring feature = iota
+	editing
+	limiting
+	bounding
+	resting
+	inheritingNearest
+	featureCount
+)
+
+type manager struct {
+	name          string
+	specs         map[string]tags.TagsSpec // by resource
+	past          map[string]tags.Tags     // what each spec wanted before
+	alwaysManaged map[string]bool
+	features      []feature
+	options       managerOptions
+	plan          *tags.Report // the last one, through JSON
+	known         map[string]*knowledge
+}
+
+type managerOptions struct {
+	defaults, enforced map[string]string
+	inherit, ignore    []string
+	yield, prune       bool
+
+	restore, nearest, rest bool
+	edit                   modelEdit
+	limited                bool
+	maxDeletes             int
+	bounded                bool
+	barred                 string // an ID that the boundary refuses
+}
+
+// modelEdit is what a manager does to other people's tags.
+type modelEdit struct {
+	renames           []rename
+	normalise, retire string
+}
+
+type rename struct{ from, to string }
+
+func (e modelEdit) active() bool { return len(e.renames) > 0 || e.normalise+e.retire != "" }
+
+func (e modelEdit) apply(t tags.Tags) {
+	for _, r := range e.renames {
+		t.Rename(r.from, r.to)
+	}
+	if value, ok := t.Get(e.normalise); ok {
+		t.Set(e.normalise, strings.ToLower(value))
+	}
+	t.Delete(e.retire)
+}
+
+func (w *world) newManager(name string) *manager {
+	m := &manager{name: name, specs: map[string]tags.TagsSpec{}, past: map[string]tags.Tags{}, alwaysManaged: map[string]bool{}, known: map[string]*knowledge{}}
+	for _, id := range w.ids {
+		m.alwaysManaged[id], m.known[id] = w.rng.IntN(4) == 0, newKnowledge()
+		m.specs[id] = tags.TagsSpec{Scope: id, Tags: w.someTags(m, 2), AlwaysManaged: m.alwaysManaged[id]}
+		w.logf("%s wants %+v", name, m.specs[id])
+	}
+	for range pick(w.rng, []int{0, 1, 1, 2, 4, 8}) {
+		m.features = append(m.features, feature(w.rng.IntN(int(featureCount))))
+	}
+	m.options.yield, m.options.prune = w.rng.IntN(4) == 0, w.rng.IntN(2) == 0
+	w.chooseFeatures(m)
+	return m
+}
+
+func (w *world) someName() string {
+	if w.rng.IntN(5) == 0 {
+		return strings.ToUpper(pick(w.rng, sharedNames))
+	}
+	return pick(w.rng, sharedNames)
+}
+
+func (w *world) someValue(m *manager) string {
+	if m.name == "A" {
+		return pick(w.rng, []string{"", "A1", "A2"})
+	}
+	return pick(w.rng, []string{"B0", "B0", "B1", "B1", "B2", "A2"})
+}
+
+func (w *world) someTags(m *manager, most int) map[string]string {
+	out := tags.Tags{}
+	for range w.rng.IntN(most + 1) {
+		out.Set(w.someName(), w.someValue(m))
+	}
+	return out
+}
+
+func (w *world) changeSpec(m *manager, id string) {
+	s, named := m.specs[id]
+	m.past[id], m.known[id].restsUntil = validTags(s.Tags), time.Time{}
+	if named && m.options.prune && w.rng.IntN(4) == 0 {
+		delete(m.specs, id)
+		w.logf("%s drops %s", m.name, id)
+		return
+	}
+	s.Scope, s.Tags, s.Initial, s.AlwaysManaged = id, w.someTags(m, 4), nil, m.alwaysManaged[id]
+	if w.rng.IntN(6) == 0 {
+		s.Initial = map[string]string{w.someName(): m.name + "init"}
+	}
+	if w.rng.IntN(15) == 0 {
+		s.Tags["bad/name"] = "1"
+	}
+	if key := fmt.Sprint("example.com/", m.name, w.rng.IntN(3)); m.options.prune && w.rng.IntN(4) == 0 &&
+		!slices.ContainsFunc(m.specList(), func(other tags.TagsSpec) bool { return other.Annotation == key }) {
+		s.Annotation = key
+	}
+	m.specs[id] = s
+	w.logf("%s wants %+v", m.name, s)
+}
+
+func validTags(of tags.Tags) tags.Tags {
+	out := maps.Clone(of)
+	delete(out, "bad/name")
+	return out
+}
+
+func (w *world) changeOptions(m *manager) {
+	o := &m.options
+	o.defaults, o.enforced, o.ignore = w.someTags(m, 1), w.someTags(m, 1), nil
+	if name := w.someName(); w.rng.IntN(3) == 0 && len(o.enforced) == 0 {
+		o.ignore = []string{name + pick(w.rng, []string{"", "*"})}
+	}
+	w.chooseFeatures(m)
+}
+
+func (w *world) chooseFeatures(m *manager) {
+	on := func(f feature) bool { return slices.Contains(m.features, f) && w.rng.IntN(5) > 0 }
+	o := &m.options
+	o.restore, o.nearest, o.rest, o.limited, o.bounded = on(restoring), on(inheritingNearest), on(resting), on(limiting), on(bounding)
+	o.maxDeletes, o.inherit, o.barred, o.edit = w.rng.IntN(3), nil, "", modelEdit{}
+	if o.nearest || w.rng.IntN(5) == 0 || w.ids[0] == w.group && w.rng.IntN(4) > 0 {
+		o.inherit = []string{strings.ToLower(m.name)}
+	}
+	if w.rng.IntN(5) == 0 {
+		o.barred = pick(w.rng, w.ids)
+	}
+	if on(editing) {
+		n := slices.Clone(sharedNames)
+		w.rng.Shuffle(len(n), func(i, j int) { n[i], n[j] = n[j], n[i] })
+		o.edit = pick(w.rng, []modelEdit{
+			{renames: []rename{{n[0], n[1]}}}, {renames: []rename{{n[0], n[1]}}, retire: pick(w.rng, []string{marker, zone})},
+			{renames: []rename{{n[1], n[2]}, {n[0], n[1]}}}, {renames: []rename{{"x", n[0]}}}, {renames: []rename{{n[0], "y"}}},
+			{normalise: n[0]}, {retire: n[0]},
+		})
+	}
+	m.endRests()
+	w.logf("%s has %+v", m.name, *o)
+}
+
+func (m *manager) endRests() {
+	for _, k := range m.known {
+		k.restsUntil = time.Time{}
+	}
+}
+
+// keepToOwnNames leaves each manager every other name, and no option that could block it for good.
+func (m *manager) keepToOwnNames(parity int) {
+	own := func(of map[string]string) map[string]string {
+		of = maps.Clone(of)
+		maps.DeleteFunc(of, func(name, _ string) bool { return slices.Index(sharedNames, strings.ToLower(name))%2 != parity })
+		return of
+	}
+	o := &m.options
+	o.defaults, o.enforced, o.barred, o.maxDeletes = own(o.defaults), own(o.enforced), "", 100
+	if o.edit.active() {
+		o.edit = modelEdit{renames: []rename{{"x", "y"}}}
+	}
+	for id, s := range m.specs {
+		s.Tags, s.Initial = own(s.Tags), own(s.Initial)
+		m.specs[id] = s
+	}
+	m.endRests()
+}
+
+func (m *manager) specList() []tags.TagsSpec {
+	specs := make([]tags.TagsSpec, 0, len(m.specs))
+	for _, id := range slices.Sorted(maps.Keys(m.specs)) {
+		specs = append(specs, m.specs[id])
+	}
+	// Children come first, so that the pass must put their group ahead of them.
+	slices.Reverse(specs)
+	return specs
+}
+
+func (o *managerOptions) list(edit func(string, tags.Tags)) []tags.Option {
+	inherit := tags.WithInherit
+	if o.nearest {
+		inherit = tags.WithInheritNearest
+	}
+	opts := []tags.Option{tags.WithDefaults(o.defaults), tags.WithEnforced(o.enforced), inherit(o.inherit...), tags.WithIgnore(o.ignore...)}
+	add := func(on bool, opt tags.Option) {
+		if on {
+			opts = append(opts, opt)
+		}
+	}
+	add(o.yield, tags.WithYield())
+	add(o.prune, tags.WithPrune("ns/object"))
+	add(o.restore, tags.WithRestore())
+	add(o.edit.active(), tags.WithEdit(edit))
+	add(o.limited, tags.WithMaxDeletes(o.maxDeletes))
+	add(o.bounded, tags.WithBoundary(o.allows))
+	add(o.rest, tags.WithRetryPermanentAfter(restTime))
+	return opts
+}
+
+func (o *managerOptions) allows(id string, live tags.Tags) bool {
+	return !o.bounded || live[zone] == "in" && !strings.EqualFold(id, o.barred)
+}
+
+func (o *managerOptions) ignores(name string) bool {
+	if len(o.ignore) == 0 {
+		return false
+	}
+	prefix, isPrefix := strings.CutSuffix(strings.ToLower(o.ignore[0]), "*")
+	return name == prefix || isPrefix && strings.HasPrefix(name, prefix)
+}
+
+// desiredTags is what a manager wants of one resource, with names in lower case.
+type desiredTags struct {
+	wanted, initial map[string]string
+	unknown         string // an inherited name whose parent has not been read
+	inheritedFrom   string
+}
+
+// parentTags are a group's or subscription's. Nil tags are unknown.
+type parentTags struct {
+	id   string
+	tags map[string]string
+}
+
+// desired layers a resource's tags. The parents come nearest first.
+func (m *manager) desired(id string, parents ...parentTags) desiredTags {
+	o := &m.options
+	s, named := m.specs[id]
+	if !named {
+		return desiredTags{}
+	}
+	d := desiredTags{wanted: map[string]string{}, initial: map[string]string{}}
+	lay := func(onto, layer map[string]string) {
+		for name, value := range layer {
+			if name = strings.ToLower(name); !o.ignores(name) {
+				onto[name] = value
+			}
+		}
+	}
+	lay(d.initial, s.Initial)
+	lay(d.wanted, s.Tags)
+	lay(d.wanted, o.enforced)
+	for _, name := range o.inherit {
+		if _, overridden := d.wanted[name]; overridden || o.ignores(name) {
+			continue
+		}
+		for _, parent := range parents {
+			value, ok := parent.tags[name]
+			if parent.tags == nil {
+				d.unknown = name
+			} else if ok && (value != "" || !o.nearest) {
+				d.wanted[name], d.inheritedFrom = value, parent.id
+			}
+			if !o.nearest || d.unknown != "" || d.inheritedFrom != "" {
+				break
+			}
+		}
+	}
+	for name, value := range o.defaults {
+		if name = strings.ToLower(name); !d.wants(name) && name != d.unknown && !o.ignores(name) {
+			d.wanted[name] = value
+		}
+	}
+	return d
+}
+
+func (d desiredTags) wants(name string) bool {
+	_, ok := d.wanted[name]
+	return ok
+}

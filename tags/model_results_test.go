@@ -1,0 +1,272 @@
+package tags_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aztags/aztags/tags"
+)
+
+func allResults(report tags.Report) []tags.Result {
+	return slices.Concat(report.Results, report.Pruned)
+}
+
+// judgePass takes in a pass that has ended, and holds its report against Azure's real state.
+func (p *process) judgePass() {
+	p.judgeReport()
+	switch p.kind {
+	case planning:
+		if p.flushes > 0 {
+			p.w.failf("a plan flushed")
+		}
+		return
+	case forgetting:
+		p.noteForget()
+	case putting:
+		p.noteVisit(p.only)
+		p.m.known[p.only].inDoubt = true
+	}
+	for _, result := range allResults(p.report) {
+		if p.m.known[result.Scope] != nil && (p.only == "" || p.only == result.Scope) {
+			p.judgeResult(result)
+		}
+	}
+	if p.kind != applying {
+		p.m.endRests()
+	}
+}
+
+func (p *process) judgeReport() {
+	if p.err != nil {
+		p.w.met(tags.Reason(p.err))
+	}
+	if errors.Is(p.err, tags.ErrStalePlan) {
+		p.w.met("stale plan")
+	}
+	if len(p.report.Pruned) > 0 {
+		if p.w.met("pruned"); p.kind == applyingOnly {
+			p.w.failf("ApplyOnly pruned")
+		}
+	}
+	for _, result := range allResults(p.report) {
+		if result.Err != nil && p.err == nil {
+			p.w.failf("false success: %s has an error, and the pass has none", result.Scope)
+		}
+		for _, change := range result.Changes {
+			if what, _, _ := strings.Cut(change.Reason, ":"); what == "yielded" || what == handedOver {
+				p.w.met(what)
+			}
+			if strings.HasPrefix(change.Name, "hidden-") || strings.HasPrefix(change.Name, "fill") {
+				p.w.failf("the report shows %s, which the pass has no part in", change.Name)
+			}
+		}
+	}
+}
+
+func (p *process) noteForget() {
+	k := p.m.known[p.only]
+	if p.changed || p.err == nil {
+		k.excuse(forgotten, everyTag)
+		for name, saved := range k.saved {
+			k.saved[name] = savedValue{values: saved.values}
+		}
+	}
+	if p.err == nil && !p.unsaved {
+		p.w.met(forgotten)
+		k.noteDropped()
+	}
+}
+
+// noteVisit takes in what a pass may have learnt of a resource, and returns its latest goal.
+func (p *process) noteVisit(id string) desiredTags {
+	goals := p.goals(id)
+	if len(p.visit(id).views) > 0 && (p.changed || !p.unsaved) {
+		p.catchUp(id, goals)
+		p.noteLettingGo(id, goals)
+	}
+	p.noteSends(id)
+	return goals[len(goals)-1]
+}
+
+func (p *process) judgeResult(result tags.Result) {
+	id := result.Scope
+	k, v, goal := p.m.known[id], p.visit(id), p.noteVisit(id)
+	_, named := p.m.specs[id]
+	skipped, saved := result.Outcome == tags.OutcomeSkipped, !p.unsaved && !p.stopped
+	succeeded := result.Err == nil && !skipped
+	// A pass that is held back by a plan or a limit saves nothing of what it read.
+	heldBack := errors.Is(result.Err, tags.ErrStalePlan) || p.m.options.limited && result.Err != nil && !v.sent
+	k.inDoubt = k.inDoubt || !saved
+
+	if v.gone && !k.falseGoneAt.IsZero() && (p.kind == releasing || !named) && (p.changed || succeeded) {
+		k.excuse(falseGone, everyTag)
+	}
+	if v.gone && saved && !heldBack && len(v.views) == 0 && k.goneAt.IsZero() && errors.Is(result.Err, tags.ErrNotFound) {
+		k.goneAt = time.Now()
+	}
+	if len(v.views) > 0 && saved && !skipped && !heldBack {
+		p.noteLook(id, goal, succeeded)
+	}
+	if skipped && v.latest() != nil && !p.m.options.allows(id, v.latest()) {
+		p.w.met("outside the boundary")
+	}
+	p.judgeRest(result, saved && named)
+	p.requireFairShare(result)
+	if succeeded {
+		p.judgeSuccess(result, goal)
+	}
+}
+
+// judgeRest expects a resource to rest after a lock has refused it, unless a write may still land or a parent may change
+// what is wanted.
+func (p *process) judgeRest(result tags.Result, saved bool) {
+	k, v, o := p.m.known[result.Scope], p.visit(result.Scope), &p.m.options
+	switch {
+	case p.kind != applying || !o.rest || !saved:
+	case time.Now().Before(k.restsUntil):
+		if p.w.met("rested"); !errors.Is(result.Err, tags.ErrLocked) && !o.limited {
+			p.w.failf("%s rests, and is not reported as locked", result.Scope)
+		}
+	case v.locked && !k.inDoubt && len(o.inherit) == 0 && !slices.ContainsFunc(slices.Collect(maps.Values(k.claims)), func(c claim) bool { return c.open }):
+		k.restsUntil = p.began.Add(restTime - rounding)
+	}
+}
+
+// requireFairShare fails if a healthy resource has used up the deadline waiting for sick ones.
+func (p *process) requireFairShare(result tags.Result) {
+	_, sick := p.w.faults[result.Scope]
+	_, parentSick := p.w.faults[p.w.group]
+	if errors.Is(result.Err, context.DeadlineExceeded) && p.mishap == (mishap{}) && !sick && !parentSick && !p.spentFault && p.w.alone() {
+		p.w.failf("starved: %s has no fault, and ran out of time", result.Scope)
+	}
+}
+
+func (p *process) judgeSuccess(result tags.Result, goal desiredTags) {
+	id := result.Scope
+	k, v, settled := p.m.known[id], p.visit(id), p.w.settledAt(id, p.began)
+	if result.Outcome == tags.OutcomeReleased {
+		if settled {
+			p.w.requireNoOrphan(p.m, id, desiredTags{})
+			p.requireGivenBack(id, desiredTags{})
+		}
+		if !p.unsaved {
+			k.noteDropped()
+		}
+		return
+	}
+	if len(v.views) == 0 || goal.unknown != "" {
+		if p.w.met("unchanged by listing"); result.Outcome != tags.OutcomeUnchanged || p.kind == applyingOnly {
+			p.w.failf("false success: %s is %s with no read of it, or of its parent", id, result.Outcome)
+		}
+		return
+	}
+	if goals := p.goals(id); !maps.Equal(goals[0].wanted, goal.wanted) {
+		return // the parent changed while the pass ran
+	}
+	p.w.requireWanted(p.m, id, goal, v.latest())
+	if settled {
+		p.w.requireWanted(p.m, id, goal, folded(p.w.az.Tags(id)))
+		p.w.requireNoOrphan(p.m, id, goal)
+		p.requireGivenBack(id, goal)
+	}
+	if !p.unsaved {
+		p.noteSuccess(id, goal)
+	}
+}
+
+// requireGivenBack fails unless each name that the manager took over, and wants no more, is as its owner last set it.
+func (p *process) requireGivenBack(id string, goal desiredTags) {
+	k, v := p.m.known[id], p.visit(id)
+	for name, saved := range k.saved {
+		if !saved.due || goal.wants(name) || len(v.views) == 0 || v.gone || len(v.edits) > 0 || !k.owes(tag{name, v.views[0].tags[name]}) {
+			continue
+		}
+		if live, ok := tags.Tags(p.w.az.Tags(id)).Get(name); !ok || !slices.Contains(saved.values, strings.TrimSuffix(live, rewritten)) && !slices.Contains(saved.values, live) {
+			p.w.failf("not given back: %s left %s of %s without %q", p.m.name, name, id, saved.values)
+		}
+	}
+}
+
+func (w *world) requireWanted(m *manager, id string, goal desiredTags, live map[string]string) {
+	for name, want := range goal.wanted {
+		if got, ok := live[name]; !ok || got != want && (!m.options.yield || m.known[id].owes(tag{name, got})) {
+			w.failf("false success: %s wants %s=%s on %s, which has %v", m.name, name, want, id, live)
+		}
+	}
+	for name := range goal.initial {
+		if _, ok := live[name]; !ok {
+			w.failf("false success: %s lacks the initial tag %s", id, name)
+		}
+	}
+	if _, named := m.specs[id]; !named || !m.options.edit.active() {
+		return
+	}
+	edited := tags.Tags(maps.Clone(live))
+	m.options.edit.apply(edited)
+	for _, changed := range []tags.Tags{edited.Difference(live), tags.Tags(live).Difference(edited)} {
+		for name := range changed {
+			if _, initial := goal.initial[name]; !initial && !goal.wants(name) && !m.options.ignores(name) && name != marker && name != zone {
+				w.failf("false success: the edit of %s would still change %s on %s, which has %v", m.name, name, id, live)
+			}
+		}
+	}
+}
+
+func (w *world) requireNoOrphan(m *manager, id string, goal desiredTags) {
+	for name, value := range w.az.Tags(id) {
+		if name = strings.ToLower(name); !goal.wants(name) && m.known[id].owes(tag{name, value}) {
+			w.failf("orphan: %s left %s=%s on %s", m.name, name, value, id)
+		}
+	}
+}
+
+// judgeFreshPlan judges an ApplyPlan that followed its plan at once, with no fault in between.
+func (p *process) judgeFreshPlan() {
+	if errors.Is(p.err, tags.ErrStalePlan) {
+		p.w.failf("a fresh plan does not show all that follows from it: %v", p.err)
+	}
+	if o := &p.m.options; o.limited && p.m.plan.Actions()[tags.ActionDelete] > o.maxDeletes {
+		if p.w.met("stopped by the limit"); p.sent || !errors.Is(p.err, tags.ErrInvalid) {
+			p.w.failf("past the limit: the plan has more than %d deletes, and the pass went on", o.maxDeletes)
+		}
+	}
+}
+
+func (w *world) requireConverged(m *manager) {
+	if p := w.run(m, applying, mishap{}); p.err != nil || p.sent || p.flushes > 0 {
+		w.failf("not converged: %s wrote %t, flushed %d times, and got: %v", m.name, p.sent, p.flushes, p.err)
+	}
+	if len(m.specs) == 0 { // an empty list prunes nothing
+		return
+	}
+	for _, id := range w.ids {
+		parents := []parentTags{{w.group, folded(w.az.Tags(w.group))}, {subscription, folded(w.az.Tags(subscription))}}
+		if id == w.group {
+			parents = parents[1:]
+		}
+		goal := m.desired(id, parents...)
+		w.requireWanted(m, id, goal, folded(w.az.Tags(id)))
+		w.requireNoOrphan(m, id, goal)
+	}
+}
+
+func (w *world) requireReleased(m *manager) {
+	if p := w.run(m, releasing, mishap{}); p.err != nil {
+		w.failf("not released: %v", p.err)
+	}
+	for _, id := range w.ids {
+		w.requireNoOrphan(m, id, desiredTags{})
+		for name, value := range folded(w.az.Tags(id)) {
+			sent, wasRewritten := strings.CutSuffix(value, rewritten)
+			if d, ok := m.known[id].debts[tag{name, value}]; ok {
+				w.met("left behind: " + d.excuse)
+			} else if _, ok := m.known[id].debts[tag{name, sent}]; ok && wasRewritten {
+				w.met("left behind: rewritten out of sight")
+			}
+		}
+	}
+}

@@ -1,0 +1,313 @@
+package tags_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aztags/aztags/converters"
+	"github.com/aztags/aztags/fake"
+	"github.com/aztags/aztags/tags"
+)
+
+// judgedWrite is a write that the oracle has let pass.
+type judgedWrite struct {
+	op    fake.Op
+	sent  map[string]string
+	own   []tag // the wanted tags among them
+	moved []tag // where an edit has put the values that the write takes away
+	at    time.Time
+}
+
+// sentMerge is a wanted tag that Azure took.
+type sentMerge struct {
+	tag                        tag
+	at                         time.Time
+	late, answered, sawRewrite bool
+}
+
+func (p *process) judgeRequest(id string) {
+	p.visit(id).requests++
+	parent := len(p.m.options.inherit) > 0 && (id == p.w.group || id == subscription)
+	switch k := p.m.known[id]; {
+	case p.kind == forgetting:
+		p.w.failf("Forget sent a request to %s", id)
+	case p.only != "" && id != p.only && !parent:
+		p.w.failf("%s sent a request to %s, which it does not name", p.kind, id)
+	case p.kind == applying && k != nil && time.Now().Before(k.restsUntil):
+		p.w.failf("%s got a request while it should rest", id)
+	}
+}
+
+// judgeWrite holds a write against what the pass has seen, before it is sent.
+func (p *process) judgeWrite(id string, op fake.Op, sent map[string]string) judgedWrite {
+	v, write := p.visit(id), judgedWrite{op: op, sent: sent, at: time.Now()}
+	ever := func(test func(tags.Tags) bool) bool {
+		return slices.ContainsFunc(v.views, func(seen view) bool { return test(seen.tags) })
+	}
+	switch {
+	case p.kind == planning || p.m.known[id] == nil || p.only != "" && id != p.only || op != fake.OpMerge && op != fake.OpDelete:
+		p.w.failf("harm: %s sent a %s to %s", p.kind, op, id)
+		return write
+	case len(v.views) == 0 || p.kind != putting && !v.sent && time.Since(v.views[len(v.views)-1].at) > time.Minute+rounding:
+		p.w.failf("harm: %s was written with no read in the minute before", id)
+		return write
+	case !ever(func(live tags.Tags) bool { return p.m.options.allows(id, live) }):
+		p.w.failf("harm: %s is outside the boundary, and was written", id)
+	case !p.m.alwaysManaged[id] && !p.creates && !ever(func(live tags.Tags) bool { return live.HasOwned("prod") }):
+		p.w.failf("harm: %s fails the ownership check, and was written", id)
+	}
+	goals := p.goals(id)
+	p.catchUp(id, goals)
+	for name, value := range sent {
+		t, judge := tag{name, value}, p.judgeMerge
+		if op == fake.OpDelete {
+			judge = p.judgeDelete
+		}
+		if name == marker || p.m.options.ignores(name) || !slices.ContainsFunc(goals, func(goal desiredTags) bool { return judge(id, t, goal, &write) }) {
+			p.w.failf("harm: %s sent %s %s=%s to %s", p.m.name, op, name, value, id)
+		}
+		p.requireInPlan(id, op, t)
+		if op == fake.OpDelete && !v.deleted[t] {
+			v.deleted[t] = true
+			p.countDelete()
+		}
+	}
+	if op == fake.OpMerge && len(v.deleted) > 0 {
+		p.w.met("delete first")
+	}
+	v.sent, p.sent = true, true
+	return write
+}
+
+// judgeMerge reports whether a goal gives a reason to set a tag.
+func (p *process) judgeMerge(id string, t tag, goal desiredTags, write *judgedWrite) bool {
+	k, v := p.m.known[id], p.visit(id)
+	absent := func(seen view) bool {
+		_, isLive := seen.tags[t.name]
+		return !isLive
+	}
+	ours := func(seen view) bool { return !absent(seen) && k.claims[tag{t.name, seen.tags[t.name]}].recorded }
+	switch {
+	case t.name == goal.unknown:
+		return false
+	case goal.wants(t.name):
+		if !t.in(goal.wanted) || p.m.options.yield && !slices.ContainsFunc(v.views, absent) && !slices.ContainsFunc(v.views, ours) {
+			return false
+		}
+		p.judgeInheritance(id, t, goal)
+		p.noteTakeOver(k, v, t.name)
+		write.own = append(write.own, t)
+		return true
+	case t.in(goal.initial) && slices.ContainsFunc(v.views, absent):
+	case slices.Contains(k.saved[t.name].values, t.value) && slices.ContainsFunc(v.views, ours):
+		p.w.met("value given back")
+	case !p.judgeEdit(id, t.name, write, func(run editRun) bool { return run.sets(t.name) && t.in(run.out) }):
+		return false
+	}
+	k.claims[t] = claim{}
+	return true
+}
+
+func (p *process) judgeInheritance(id string, t tag, goal desiredTags) {
+	if goal.inheritedFrom == "" || !slices.Contains(p.m.options.inherit, t.name) {
+		return
+	}
+	switch parent := p.visit(goal.inheritedFrom); {
+	case parent.unconfirmed[t.name] && (parent.outdated || !p.w.settledAt(goal.inheritedFrom, parent.views[len(parent.views)-1].at) && !t.in(folded(p.w.az.Tags(goal.inheritedFrom)))):
+		p.w.failf("%s inherits %s while a write of it to the parent is unconfirmed", id, t.name)
+	case parent.taken:
+		p.w.met("inherited from the same pass")
+	case goal.inheritedFrom == subscription && id != p.w.group:
+		p.w.met("inherited from the subscription")
+	}
+}
+
+// judgeDelete reports whether a goal gives a reason to delete a tag.
+func (p *process) judgeDelete(id string, t tag, goal desiredTags, write *judgedWrite) bool {
+	k := p.m.known[id]
+	if goal.unknown != "" || goal.wants(t.name) || !t.in(p.visit(id).latest()) {
+		return false
+	}
+	ours := k.claims[t].recorded
+	if ours && !k.saved[t.name].due {
+		return true
+	}
+	edited := p.judgeEdit(id, t.name, write, func(run editRun) bool {
+		_, was := run.in[t.name]
+		_, stays := run.out[t.name]
+		return was && !stays && (ours || t.in(run.in))
+	})
+	if ours && !edited {
+		p.w.failf("not given back: %s deleted %s on %s, in place of restoring %q", p.m.name, t.name, id, k.saved[t.name].values)
+	}
+	return edited
+}
+
+// judgeEdit reports whether the edit asked for a change to a name. If it moved the name's value, that must be in its
+// new place, or go there with the same write.
+func (p *process) judgeEdit(id, name string, write *judgedWrite, asks func(editRun) bool) bool {
+	v := p.visit(id)
+	if _, named := p.m.specs[id]; !named || p.kind == releasing || p.kind == putting || name == zone && p.m.options.bounded {
+		return false
+	}
+	asked := false
+	for _, run := range v.edits {
+		if !asks(run) {
+			continue
+		}
+		asked = true
+		value, had := run.in[name]
+		i := slices.IndexFunc(p.m.options.edit.renames, func(r rename) bool { return r.from == name })
+		if !had || i < 0 {
+			return true
+		}
+		to := tag{p.m.options.edit.renames[i].to, value}
+		if _, touched := write.sent[to.name]; touched && write.op == fake.OpMerge && to.in(write.sent) || !touched && to.in(v.latest()) {
+			write.moved = append(write.moved, to)
+			return true
+		}
+	}
+	if asked {
+		p.w.failf("lost by an edit: %s of %s is taken away, and its value is not in its new place", name, id)
+	}
+	return false
+}
+
+func (p *process) requireInPlan(id string, op fake.Op, t tag) {
+	if p.kind == applyingOnly {
+		p.w.met("write under ApplyOnly")
+	}
+	if p.kind != applyingPlan {
+		return
+	}
+	p.w.met("write under a plan")
+	shows := func(c tags.Change) bool {
+		if !strings.EqualFold(c.Name, t.name) {
+			return false
+		}
+		if op == fake.OpDelete {
+			return c.Action == tags.ActionDelete && *c.Old == t.value
+		}
+		return (c.Action == tags.ActionAdd || c.Action == tags.ActionUpdate) && *c.New == t.value &&
+			slices.ContainsFunc(p.visit(id).views, func(seen view) bool {
+				live, isLive := seen.tags[t.name]
+				return isLive == (c.Old != nil) && (!isLive || live == *c.Old)
+			})
+	}
+	if !slices.ContainsFunc(allResults(*p.m.plan), func(r tags.Result) bool { return r.Scope == id && slices.ContainsFunc(r.Changes, shows) }) {
+		p.w.failf("not in the plan: %s %s=%s on %s, under\n%s", op, t.name, t.value, id, *p.m.plan)
+	}
+}
+
+func (p *process) countDelete() {
+	o := &p.m.options
+	if !o.limited || p.kind == releasing || p.kind == putting {
+		return
+	}
+	if p.deletes++; p.deletes > o.maxDeletes {
+		p.w.failf("past the limit: %s deleted more than %d tags", p.m.name, o.maxDeletes)
+	} else if p.deletes == o.maxDeletes {
+		p.w.met("limit used up")
+	}
+}
+
+// noteWrite takes in what became of a write.
+func (p *process) noteWrite(id string, write judgedWrite, x *exchange) {
+	k, v := p.m.known[id], p.visit(id)
+	if k == nil {
+		return
+	}
+	refused := x.tries == 0 || x.status >= http.StatusBadRequest && x.status < http.StatusInternalServerError
+	taken := !refused && !blocks(x.fault)
+	v.locked = x.status == http.StatusConflict
+	wasSettled := p.w.settledAt(id, v.views[0].at)
+	if taken && (x.fault.LandAfter > 0 || x.fault.StaleFor > 0) {
+		p.w.lateUntil[id] = time.Now().Add(lateBy)
+	}
+	var reply map[string]string
+	if x.err == nil && x.reply.Properties != nil {
+		reply = folded(converters.MapToTags(x.reply.Properties.Tags))
+	}
+	for _, t := range write.own {
+		c := k.claims[t]
+		c.open = c.open || !refused || x.fault.Reply != nil
+		k.claims[t] = c
+	}
+	k.inDoubt = k.inDoubt || !refused
+	if !taken {
+		return
+	}
+	v.taken, v.outdated, p.hadEffect = true, true, true
+	for name := range write.sent {
+		v.unconfirmed[name] = reply == nil
+	}
+	if write.op == fake.OpMerge {
+		p.noteMerge(id, write, reply, x.fault.Drop)
+	}
+	if reply != nil {
+		v.saw(reply)
+	}
+	if x.fault.LandAfter == 0 && !x.fault.Drop {
+		p.requireMoved(id, write.moved, wasSettled)
+	}
+}
+
+func (p *process) noteMerge(id string, write judgedWrite, reply map[string]string, dropped bool) {
+	k, v := p.m.known[id], p.visit(id)
+	for name, value := range write.sent {
+		t := tag{name, value}
+		if !slices.Contains(write.own, t) {
+			p.w.someoneElseSets(nil, id, t)
+			continue
+		}
+		p.w.someoneElseSets(p.m, id, t)
+		if v.intents[t] = true; !dropped {
+			k.debts[t] = debt{}
+		}
+		merge := sentMerge{tag: t, at: write.at, late: !p.w.settledAt(id, write.at), answered: reply != nil || p.w.faults[id].name == "202"}
+		// A reply with a value that is new passes for a rewrite, and then hides the write's real outcome.
+		if got, shown := reply[name]; shown && got != value {
+			news := !(tag{name, got}).in(v.latest())
+			if news {
+				c := k.claims[tag{name, got}]
+				c.recorded = true
+				k.claims[tag{name, got}] = c
+			}
+			merge.sawRewrite = news && !merge.late && got == value+rewritten
+			merge.answered = !news && got != value+rewritten
+		}
+		v.merges = append(v.merges, merge)
+	}
+}
+
+// requireMoved holds an edit's moves against Azure's real state. While other writes land late, only the manager's own
+// tags are known to it.
+func (p *process) requireMoved(id string, moved []tag, settled bool) {
+	for _, t := range moved {
+		p.w.met("value moved by an edit")
+		got, ok := folded(p.w.az.Tags(id))[t.name]
+		if (!ok || strings.TrimSuffix(got, rewritten) != strings.TrimSuffix(t.value, rewritten)) && (settled || ok && p.m.known[id].owes(tag{t.name, got})) {
+			p.w.failf("lost by an edit: %s lacks %s=%s", id, t.name, t.value)
+		}
+	}
+}
+
+// judgePut takes the difference that a PUT made for a Merge and a Delete.
+func (p *process) judgePut(id string, before, after tags.Tags) {
+	p.w.met("TagsForPut")
+	merged, deleted := after.Difference(before), before.Difference(after)
+	for name := range merged {
+		delete(deleted, name)
+	}
+	if p.creates {
+		delete(merged, marker)
+	}
+	if len(deleted) > 0 {
+		p.judgeWrite(id, fake.OpDelete, deleted)
+	}
+	if len(merged) > 0 {
+		p.noteMerge(id, p.judgeWrite(id, fake.OpMerge, merged), nil, false)
+	}
+}
