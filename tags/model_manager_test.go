@@ -108,7 +108,7 @@ func (w *world) someTags(m *manager, most int) map[string]string {
 
 func (w *world) changeSpec(m *manager, id string) {
 	s, named := m.specs[id]
-	m.past[id], m.known[id].restsUntil = validTags(s.Tags), time.Time{}
+	m.past[id], m.known[id].restsUntil = withoutBadName(s.Tags), time.Time{}
 	if named && m.options.prune && w.rng.IntN(4) == 0 {
 		delete(m.specs, id)
 		w.logf("%s drops %s", m.name, id)
@@ -129,7 +129,7 @@ func (w *world) changeSpec(m *manager, id string) {
 	w.logf("%s wants %+v", m.name, s)
 }
 
-func validTags(of tags.Tags) tags.Tags {
+func withoutBadName(of tags.Tags) tags.Tags {
 	out := maps.Clone(of)
 	delete(out, "bad/name")
 	return out
