@@ -196,7 +196,9 @@ func (p *process) noteClaims(k *knowledge, v *visit, seen view, goals []desiredT
 				c.recorded = true
 			} else {
 				c.intended, c.closedAt, c.creation = true, time.Time{}, c.creation || p.creates
-				v.intents[t] = v.intents[t] || false
+				if _, noted := v.intents[t]; !noted {
+					v.intents[t] = false
+				}
 			}
 			k.claims[t] = c
 		}

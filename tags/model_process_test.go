@@ -76,14 +76,14 @@ type visit struct {
 	requests int
 	gone     bool // says the last read
 
-	foreign     map[string]string // values of wanted names that the manager can't take for its own
-	intents     map[tag]bool      // what the pass may have saved as about to be written; true once Azure took it
-	merges      []sentMerge
-	deleted     map[tag]bool
-	unconfirmed map[string]bool // names whose write Azure took without showing it
-	edits       []editRun
-	sent, taken bool
-	locked      bool
+	foreign              map[string]string // values of wanted names that the manager can't take for its own
+	intents              map[tag]bool      // what the pass may have saved as about to be written; true once Azure took it
+	merges               []sentMerge
+	deleted              map[tag]bool
+	unconfirmed          map[string]bool // names whose write Azure took without showing it
+	edits                []editRun
+	sent, reached, taken bool // a write: by the pass, to Azure, and by Azure
+	locked               bool // says the last write
 }
 
 type view struct {
@@ -366,10 +366,11 @@ func (p *process) UpdateAtScope(ctx context.Context, id string, patch armresourc
 	})
 }
 
-// learntMoreThan reports whether a pass read news, in place of a stale listing or after a late write.
+// learntMoreThan reports whether a pass read news, in place of a stale listing or after a late write, or got a write
+// past the quota.
 func (p *process) learntMoreThan(earlier *process) bool {
 	for id, v := range p.visits {
-		if old := earlier.visits[id]; v.requests > 0 && (old == nil || old.requests == 0 || !maps.Equal(old.latest(), v.latest()) || v.sent && !old.sent) {
+		if old := earlier.visits[id]; v.requests > 0 && (old == nil || old.requests == 0 || !maps.Equal(old.latest(), v.latest()) || v.reached && !old.reached) {
 			return true
 		}
 	}

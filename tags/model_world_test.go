@@ -227,7 +227,7 @@ func (w *world) planAndApply(m *manager) {
 	if w.rng.IntN(2) == 0 {
 		return
 	}
-	if p := w.run(m, applyingPlan, mishap{}); len(w.faults) == 0 && w.allSettledAt(began) && time.Since(began) < time.Second {
+	if p := w.run(m, applyingPlan, mishap{}); len(w.faults) == 0 && !planner.spentFault && !p.spentFault && w.allSettledAt(began) && time.Since(began) < time.Second {
 		p.judgeFreshPlan()
 	}
 }

@@ -221,7 +221,7 @@ func (p *process) noteWrite(id string, write judgedWrite, x *exchange) {
 	}
 	refused := x.tries == 0 || x.status >= http.StatusBadRequest && x.status < http.StatusInternalServerError
 	taken := !refused && !blocks(x.fault)
-	v.locked = x.status == http.StatusConflict
+	v.reached, v.locked = v.reached || x.tries > 0, x.status == http.StatusConflict
 	wasSettled := p.w.settledAt(id, v.views[0].at)
 	if taken && (x.fault.LandAfter > 0 || x.fault.StaleFor > 0) {
 		p.w.lateUntil[id] = time.Now().Add(lateBy)
