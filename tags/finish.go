@@ -116,8 +116,8 @@ func (p *pass) stateAfter(j *job) state.State {
 	if w.gone {
 		next = plan.SeenGone(next, p.now())
 	}
-	// A write that was never sent says nothing new about the resource.
-	if w.writeFailure != nil || w.plan != nil && len(w.plan.Unsent()) == 0 {
+	// A write that was never sent, or was cut short, says nothing new about the resource.
+	if w.writeFailure != nil || w.plan != nil && len(w.plan.Unsent()) == 0 && !w.cutShort {
 		next.Journal.Failed, next.Journal.Refusal = w.writeFailure != nil, state.Refusal{}
 	}
 	if refusal := cmp.Or(w.writeFailure, w.readFailure); p.config.rest > 0 && refusal != nil && refusal.Permanent && refusal.Status != 0 {

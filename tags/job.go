@@ -82,6 +82,7 @@ type work struct {
 
 	readFailure  *errs.Error
 	writeFailure *errs.Error // of a write that was sent
+	cutShort     bool        // a write, by the end of the pass
 	gone         bool
 }
 

@@ -45,7 +45,9 @@ func (p *pass) endsOrWaitsByListing(ctx context.Context, j *job) bool {
 		if p.mode != counting {
 			delete(q.listings.found, j.id.Key())
 		}
-		if idle := plan.New(p.inputOf(j, listed.Tags())); idle.Idle() {
+		// A listing omits the tags of some types, and an edit would find nothing to do in them.
+		tags := listed.Tags()
+		if idle := plan.New(p.inputOf(j, tags)); idle.Idle() && (len(tags) > 0 || len(p.config.edits) == 0) {
 			w.plan = idle
 			p.finish(ctx, j)
 			return true

@@ -29,23 +29,23 @@ const (
 
 var errCrashed = errors.New("the process is dead")
 
-type passKind string
+type callKind string
 
 const (
-	planning     passKind = "Plan"
-	applying     passKind = "Apply"
-	applyingPlan passKind = "ApplyPlan"
-	applyingOnly passKind = "ApplyOnly"
-	releasing    passKind = "Release"
-	putting      passKind = "TagsForPut"
-	forgetting   passKind = "Forget"
+	planning     callKind = "Plan"
+	applying     callKind = "Apply"
+	applyingPlan callKind = "ApplyPlan"
+	applyingOnly callKind = "ApplyOnly"
+	releasing    callKind = "Release"
+	putting      callKind = "TagsForPut"
+	forgetting   callKind = "Forget"
 )
 
 // process is one pass's door to Azure and to the object. Once it is dead, nothing that it does has any effect.
 type process struct {
 	w       *world
 	m       *manager
-	kind    passKind
+	kind    callKind
 	only    string // the one resource that the call names
 	creates bool   // TagsForPut, for a resource that does not exist
 	mishap  mishap
@@ -137,7 +137,7 @@ type (
 	deeper struct{ *tags.AzureClient } // one level down, so that the process's methods win
 )
 
-func (w *world) start(m *manager, kind passKind, mishap mishap) *process {
+func (w *world) start(m *manager, kind callKind, mishap mishap) *process {
 	w.logf("%s of %s, with %+v", kind, m.name, mishap)
 	p := &process{w: w, m: m, kind: kind, mishap: mishap, client: w.az, began: time.Now(), visits: map[string]*visit{}}
 	var client tags.Client = fakeProcess{p, w.az}
@@ -155,7 +155,7 @@ func (w *world) start(m *manager, kind passKind, mishap mishap) *process {
 }
 
 // run runs a pass over all of a manager's specs, and judges it.
-func (w *world) run(m *manager, kind passKind, mishap mishap) *process {
+func (w *world) run(m *manager, kind callKind, mishap mishap) *process {
 	p := w.start(m, kind, mishap)
 	p.run(func(ctx context.Context) (tags.Report, error) {
 		switch kind {

@@ -72,7 +72,7 @@ func (p *pass) savePut(ctx context.Context, j *job) {
 	w := j.work
 	next := w.plan.State()
 	_, relisted := p.memberChange(j, !next.Empty())
-	if w.plan.Skipped() != plan.NotSkipped || !w.plan.Writes() && !relisted && next.Equal(w.stored) {
+	if !w.plan.Writes() && !relisted && next.Equal(w.stored) {
 		return
 	}
 	if !p.running(ctx) {

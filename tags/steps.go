@@ -215,7 +215,7 @@ func (p *pass) writeEnded(ctx context.Context, r *request, gaveWay bool) {
 			return
 		}
 	}
-	if r.effect != azure.Unsent && !p.cutShort(ctx, r) {
+	if w.cutShort = p.cutShort(ctx, r); r.effect != azure.Unsent && !w.cutShort {
 		w.writeFailure = r.failure
 	}
 	doing := writeFailed + ": " + string(r.write.Verb) + " of " + errs.Names(r.write.Tags.Names())

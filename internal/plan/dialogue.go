@@ -188,6 +188,8 @@ func (p *Plan) verify() {
 	if len(left) > 0 {
 		text := errs.Names(left.tags().Names()) + " changed during the pass (try again)"
 		p.problems = append(p.problems, errs.Retryable(errs.ErrPending, firstLook, text))
+	} else if len(again.problems) > 0 {
+		p.problems = append(p.problems, again.problems...)
 	} else if !again.Writes() {
 		p.record, p.journal = again.record, again.journal
 	}

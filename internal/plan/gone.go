@@ -27,7 +27,6 @@ func (p *Plan) noteExistence() {
 		return
 	}
 	if gone := p.journal.Gone; !gone.IsZero() && p.now.Sub(gone).Abs() > returnTime {
-		p.record = tagset.Set{}
 		p.keepOnlyCreation()
 	}
 	p.journal.Gone = time.Time{}
@@ -39,7 +38,7 @@ func (p *Plan) noteExistence() {
 }
 
 func (p *Plan) keepOnlyCreation() {
-	p.journal.Failed, p.journal.Refusal = false, state.Refusal{}
+	p.record, p.journal.Failed, p.journal.Refusal = tagset.Set{}, false, state.Refusal{}
 	for key, entry := range p.journal.Tags {
 		p.journal.Tags[key] = state.Entry{Writes: entry.Writes}
 		p.dropWrites(key, func(w state.Write) bool { return !w.Creation })

@@ -27,8 +27,10 @@ func (p *Plan) saveLiveValue(name string) {
 func (p *Plan) keepSavedValues() {
 	for key, entry := range p.journal.Tags {
 		merging := slices.ContainsFunc(entry.Writes, func(w state.Write) bool { return w.Op == state.Merge })
+		// The reply to one write may show an earlier one, which is not in the record yet.
+		landed := slices.ContainsFunc(entry.Writes, func(w state.Write) bool { return w.Op == state.Merge && p.live.Holds(key, w.Value) })
 		switch isLive := p.live.Has(key); {
-		case merging && isLive && !p.ours(key):
+		case merging && isLive && !p.ours(key) && !landed:
 			p.saveLiveValue(key)
 		case merging && !isLive || !merging && !p.record.Has(key):
 			entry.Saved = nil

@@ -1,0 +1,82 @@
+package tags_test
+
+import (
+	"context"
+	"maps"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/aztags/aztags/fake"
+	"github.com/aztags/aztags/tags"
+)
+
+// These are histories that the model test meets too seldom to guard them in a short run.
+
+func TestOurOwnLateWriteIsNotGivenBack(t *testing.T) {
+	r := newRig(t, "")
+	r.opts = []tags.Option{tags.WithRestore()}
+	r.az.Inject(fake.Fault{LandAfter: time.Minute, Times: 1})
+	_, err := r.apply("a=1")
+	require.ErrorIs(t, err, tags.ErrPending)
+	_, err = r.apply("a=1 b=2") // the reply shows a=1 too
+	require.ErrorIs(t, err, tags.ErrPending)
+
+	require.NoError(t, r.release())
+	require.Empty(t, r.live())
+}
+
+func TestAnEditDoesNotTrustAListingWithNoTags(t *testing.T) {
+	r := newRig(t, "", fake.WithListing(fake.Listing{OmitTags: func(string) bool { return true }}))
+	r.opts = []tags.Option{tags.WithEdit(func(_ string, t tags.Tags) { t.Rename("old", "new") })}
+	specs := r.seed(fleet(20, 1, ""), "old=1")
+	for i := range specs {
+		specs[i].AlwaysManaged = true
+	}
+	require.NoError(t, r.service(specs...).Reconcile(t.Context()))
+	require.Equal(t, "new=1", text(r.az.Tags(specs[0].Scope)))
+}
+
+func TestAnEditThatOnlyAReplyShowsUnstableIsNoSuccess(t *testing.T) {
+	r := newRig(t, "")
+	r.opts = []tags.Option{tags.WithEdit(func(_ string, t tags.Tags) {
+		if value, ok := t.Get("added"); ok {
+			t.Set("added", value+"!")
+		}
+	})}
+	r.az.AddPolicy(vm, func(t map[string]string) error { t["added"] = "x"; return nil })
+	_, err := r.apply("a=1")
+	require.ErrorIs(t, err, tags.ErrInvalid)
+}
+
+func TestANewResourceOutsideTheBoundaryDropsTheOldRecord(t *testing.T) {
+	r := newRig(t, "zone=in")
+	r.opts = []tags.Option{tags.WithBoundary(func(_ string, live tags.Tags) bool { return live["zone"] == "in" })}
+	r.mustApply("a=1")
+	r.az.Remove(vm)
+	out, err := r.service(spec("a=1")).TagsForPut(t.Context(), spec("a=1"), nil, false)
+	require.NoError(t, err)
+	require.Empty(t, out)
+
+	r.put(vm, "zone=in a=1")
+	require.NoError(t, r.release())
+	require.Equal(t, "a=1 zone=in", r.live())
+}
+
+func TestAWriteThatTheDeadlineCutsShortChangesNoAnnotation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, "")
+		r.az.Inject(fake.Fault{Op: fake.OpMerge, Err: errOutage, Times: 1})
+		_, err := r.apply("a=1")
+		require.Error(t, err)
+		before := maps.Clone(r.saved)
+
+		r.az.Inject(fake.Fault{Op: fake.OpMerge, Hang: true})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		require.ErrorIs(t, r.service(spec("a=1")).Reconcile(ctx), context.DeadlineExceeded)
+		require.Equal(t, before, r.saved)
+	})
+}
