@@ -1,0 +1,32 @@
+package plan
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/aztags/aztags/internal/desired"
+	"github.com/aztags/aztags/internal/state"
+)
+
+func TestRests(t *testing.T) {
+	refusal := state.Refusal{At: epoch, Status: 409, Desired: desired.State{Tags: tagsOf("a=1")}.Digest()}
+	for name, c := range map[string]struct {
+		want      string
+		fate      state.Fate
+		age, rest time.Duration
+		rests     bool
+	}{
+		"within its time":        {"A=1", state.Refused, hour - second, hour, true},
+		"after it":               {"a=1", state.Refused, hour, hour, false},
+		"without the option":     {"a=1", state.Refused, 0, 0, false},
+		"other tags are wanted":  {"a=2", state.Refused, 0, hour, false},
+		"a write may still land": {"a=1", state.Open, 0, hour, false},
+		"the clock was wrong":    {"a=1", state.Refused, -hour, hour, false},
+	} {
+		journal := state.Journal{Refusal: refusal, Tags: state.Entries{"a": {Writes: []state.Write{{Value: "1", Fate: c.fate}}}}}
+		assert.Equal(t, c.rests, Rests(journal, desired.State{Tags: tagsOf(c.want)}, epoch.Add(c.age), c.rest), name)
+	}
+	assert.False(t, Rests(state.Journal{}, desired.State{}, epoch, hour))
+}

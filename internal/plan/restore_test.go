@@ -1,0 +1,50 @@
+package plan
+
+import "testing"
+
+var takeOver = pass{
+	with: restoring, want: "a=1", live: "a=alice", dialogue: "Merge a=1 -> a=1",
+	intent: "[a=1 open] [a was alice]", state: "a=1 [a was alice]", changes: "update a done",
+}
+
+func TestRestore(t *testing.T) {
+	giveBack := pass{live: "a=1", dialogue: "Merge a=alice -> a=alice", changes: "update a done"}
+	run(t, map[string]history{
+		"what we overwrote is given back, even without the option": {passes: []pass{takeOver, giveBack, {live: "a=alice"}}},
+		"what we adopted stays, and what we added goes": {with: restoring, passes: []pass{
+			{want: "a=1 b=2", live: "a=1", dialogue: "Merge b=2 -> a=1 b=2", state: "a=1 b=2 [a was 1]", changes: "adopt a done, add b done"},
+			{with: releasing, live: "a=1 b=2", dialogue: "Delete b=2 -> a=1", changes: "leave a done, delete b done"},
+		}},
+		"a value of ours is not saved": {with: restoring, passes: []pass{
+			takeOver, {want: "a=2", live: "a=1", dialogue: "Merge a=2 -> a=2", state: "a=2 [a was alice]", changes: "update a done"},
+		}},
+		"nor one that we sent": {with: restoring, passes: []pass{
+			lostAdd, {want: "a=2", live: "a=1", dialogue: "Merge a=2 -> a=2", state: "a=2", changes: "update a done"},
+		}},
+		"the latest value counts": {passes: []pass{
+			takeOver,
+			{want: "a=1", live: "a=bob", dialogue: "Merge a=1 -> a=1", state: "a=1 [a watched] [a was bob]", changes: "update a done"},
+			{live: "a=1", dialogue: "Merge a=bob -> a=bob", changes: "update a done"},
+		}},
+		"it survives a crash": {passes: []pass{
+			{with: restoring, want: "a=1", live: "a=alice", dialogue: "Merge a=1 -> crash", state: "[a=1 open] [a was alice]"}, giveBack,
+		}},
+		"it is never claimed, even after a 202": {passes: []pass{
+			takeOver,
+			{live: "a=1", dialogue: "Merge a=alice -> 202; Read -> a=1", state: "a=1 [restore a=alice accepted 0s] [a was alice]", changes: "update a pending", problems: "pending"},
+			{at: minute, live: "a=alice"},
+		}},
+		"it does not overwrite someone's newer value": {passes: []pass{takeOver, {live: "a=bob", changes: "leave a done"}}},
+		"an empty value is a value": {with: restoring, passes: []pass{
+			{want: "a=1", live: "a=", dialogue: "Merge a=1 -> a=1", state: "a=1 [a was]", changes: "update a done"},
+			{live: "a=1", dialogue: "Merge a= -> a=", changes: "update a done"},
+		}},
+		"a hidden value is never stored, so it is yielded": {with: restoring, passes: []pass{
+			{want: "hidden-a=1", live: "hidden-a=secret", changes: "leave hidden-a done"},
+		}},
+		"a whole-resource PUT saves it too": {passes: []pass{
+			{with: func(in *Input) { in.Mode, in.Restore = Put, true }, want: "a=1", live: "a=alice x=0", dialogue: "Put a=1 x=0", state: "[a=1 open] [a was alice]"},
+			giveBack,
+		}},
+	})
+}
