@@ -1,19 +1,39 @@
-// Package tags keeps the tags of Azure resources equal to what a controller wants, and leaves every other tag alone.
+// Package tags keeps the tags of Azure resources as a program wants them, and leaves everyone else's tags alone.
 //
-// A [TagScope] names the resources and their wanted tags, and keeps a few annotations between passes; package scope
-// has a ready one. [New] makes a [Service] from it, anew in each reconcile, and [Service.Apply] runs one pass:
+// # The model
 //
-//	resolve → read → plan → record intent → write → confirm → record
+// Azure does not say who set a tag, so this package keeps a record of the tags that it has set on each resource. A tag
+// is ours while its live value is the one in that record. A pass compares three sets: the desired tags, the record, and
+// the live tags. It sets what is desired and not live, deletes what is ours and no longer desired, and leaves the rest:
 //
-// A tag is ours while its live value is one that this manager recorded, and only ours are deleted. A resource is
-// touched only if it carries the marker of [Owned] or its spec is AlwaysManaged. Make one [AzureClient] for the whole
-// program and pass it with [WithClient]: it paces requests and can cache listings. In tests, pass package fake's.
+//	name    desired  record  live   the pass
+//	env     prod     test    test   changes it to prod
+//	team             web     web    deletes it
+//	tier             gold    basic  leaves it: someone has changed it, so it is theirs
+//	backup                   daily  leaves it: it was never ours
+//
+// Names compare without case and values with case, as in Azure. A pass saves what it is about to set before it sends
+// the write, so a crash loses track of no tag. A write counts as done only once Azure shows it.
+//
+// # The parts
+//
+//   - A [TagsSpec] names one resource and its desired tags. The resource must pass the ownership check: it carries the
+//     marker of [Owned], or its spec is AlwaysManaged.
+//   - A [TagScope] holds the specs, and stores the state between passes. Package scope has a ready one, over a file, a
+//     Kubernetes object or any versioned document.
+//   - A [Client] talks to Azure. Make one [AzureClient] for each identity and share it, because it paces requests and
+//     can cache listings. In tests, use package fake's.
+//   - A [Service] runs passes. It is cheap, so make one with [New] whenever the specs change.
+//
+// [Service.Plan] shows what a pass would do, [Service.Apply] does it, and [Service.Release] takes our tags off again.
+// Each returns a [Report]. For a change to many resources, see [Service.ApplyPlan], [WithMaxDeletes] and [WithRestore].
+// [WithEdit] renames or removes other people's tags.
 //
 // # Errors
 //
-// One resource's failure never stops another's, and a pass returns all errors joined. Test for a kind, such as
-// [ErrLocked], with errors.Is, and reach Azure's own *azcore.ResponseError with errors.As. [RetryAfter] and
-// [IsPermanent] tell a controller when to come back.
+// A pass goes on past a resource that fails, and returns all errors joined. Test for a kind, such as [ErrLocked], with
+// errors.Is, and reach Azure's own *azcore.ResponseError with errors.As. [RetryAfter] and [IsPermanent] say when to come
+// back, and [Reason] gives one word for a condition or a metric.
 //
 // # Logs and traces
 //

@@ -52,8 +52,12 @@ func newDemo() demo {
 	return demo{az, scope.InMemory()}
 }
 
+func (d demo) scope(specs ...tags.TagsSpec) *scope.Scope {
+	return scope.New(scope.Config{ClusterName: "prod", Specs: specs, Store: d.store})
+}
+
 func (d demo) service(specs []tags.TagsSpec, opts ...tags.Option) *tags.Service {
-	svc, err := tags.New(scope.New(scope.Config{ClusterName: "prod", Specs: specs, Store: d.store}), append(opts, tags.WithClient(d.az))...)
+	svc, err := tags.New(d.scope(specs...), append(opts, tags.WithClient(d.az))...)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -73,6 +77,27 @@ func printChanges(report tags.Report, _ error) {
 	}
 }
 
+// One pass compares the desired tags, the record of ours, and the live tags.
+func Example_threeWayDiff() {
+	d := newDemo()
+	if err := d.service([]tags.TagsSpec{{Scope: disk, Tags: tags.Tags{
+		"env": "test", "owner": "ops", "team": "web", "tier": "gold",
+	}}}).Reconcile(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+	for name, value := range map[string]string{"backup": "daily", "owner": "bob", "region": "eu", "tier": "basic"} {
+		d.az.SetTag(disk, name, value) // someone else does
+	}
+	d.apply(tags.Tags{"app": "shop", "env": "prod", "owner": "ops", "region": "eu"})
+	// Output:
+	// + app = "shop" (wanted)
+	// ~ env = "test" -> "prod" (another value is wanted)
+	// ~ owner = "bob" -> "ops" (repair: someone else changed it)
+	// = region = "eu" (taken over: it already had the wanted value)
+	// - team = "web" (no longer wanted)
+	// . tier = "basic" (no longer wanted, but someone else has changed it, so it is theirs)
+}
+
 func ExampleTagsChanged() {
 	lastApplied := map[string]any{"env": "test", "team": "web"}
 	current := converters.TagsToMap(map[string]string{"ENV": "test", "team": "web", "backup": "daily"})
@@ -89,6 +114,36 @@ func ExampleTags() {
 	// Output:
 	// prod true
 	// true map[env:prod] false
+}
+
+func ExampleTags_Set() {
+	t := tags.Tags{"ENV": "test"}
+	t.Set("env", "prod")
+	fmt.Println(t)
+	// Output: map[env:prod]
+}
+
+func ExampleTags_Delete() {
+	t := tags.Tags{"ENV": "test", "team": "web"}
+	t.Delete("env")
+	fmt.Println(t)
+	// Output: map[team:web]
+}
+
+func ExampleTags_Rename() {
+	t := tags.Tags{"Environment": "prod", "squad": "web", "team": "data"}
+	t.Rename("environment", "env")
+	t.Rename("squad", "team") // does nothing, because team holds another value
+	fmt.Println(t)
+	// Output: map[env:prod squad:web team:data]
+}
+
+func ExampleValidate() {
+	fmt.Println(tags.Validate(tags.TagsSpec{Scope: shop, Tags: tags.Tags{"env": "prod"}}))
+	fmt.Println(tags.Validate(tags.TagsSpec{Scope: shop, Tags: tags.Tags{"app/name": "shop"}}))
+	// Output:
+	// <nil>
+	// /subscriptions/demo/resourceGroups/shop: tag "app/name": a name may not hold the character '/': rename it
 }
 
 func ExampleService_Plan() {
@@ -150,6 +205,16 @@ func ExampleWithInherit() {
 	d.az.SetTag(shop, "cost-center", "42")
 	d.apply(nil, tags.WithInherit("cost-center"))
 	// Output: + cost-center = "42" (wanted; layer: inherited)
+}
+
+func ExampleWithInheritNearest() {
+	d := newDemo()
+	d.az.Put("/subscriptions/demo", tags.Tags{"cost-center": "42", "owner": "platform"})
+	d.az.Put(shop, tags.Tags{"cost-center": "", "owner": "web"})
+	d.apply(nil, tags.WithInheritNearest("cost-center", "owner"))
+	// Output:
+	// + cost-center = "42" (wanted; layer: inherited)
+	// + owner = "web" (wanted; layer: inherited)
 }
 
 func ExampleWithIgnore() {
@@ -231,6 +296,43 @@ func ExampleIsPermanent() {
 	err := d.service([]tags.TagsSpec{{Scope: disk, Tags: tags.Tags{"env": "prod"}}}).Reconcile(context.Background())
 	fmt.Println(tags.IsPermanent(err), errors.Is(err, tags.ErrLocked))
 	// Output: true true
+}
+
+func ExampleReason() {
+	d := newDemo()
+	d.az.Lock(shop)
+	report, err := d.service([]tags.TagsSpec{{Scope: disk, Tags: tags.Tags{"env": "prod"}}}).Apply(context.Background())
+	fmt.Println("the pass:", tags.Reason(err))
+	for _, result := range report.Results {
+		if result.Err != nil {
+			fmt.Println(result.Scope, tags.Reason(result.Err), tags.IsPermanent(result.Err))
+		}
+	}
+	// Output:
+	// the pass: Locked
+	// /subscriptions/demo/resourceGroups/shop/providers/Microsoft.Compute/disks/data Locked true
+}
+
+func ExampleService_Forget() {
+	ctx, d := context.Background(), newDemo()
+	svc := d.service([]tags.TagsSpec{{Scope: disk, Tags: tags.Tags{"env": "prod"}}})
+	if err := svc.Reconcile(ctx); err != nil {
+		log.Fatal(err)
+	}
+	d.az.Lock(shop)
+	_, err := svc.Release(ctx)
+	fmt.Println(tags.Reason(err))
+
+	if err := svc.Forget(ctx, disk); err != nil {
+		log.Fatal(err)
+	}
+	report, err := svc.Release(ctx)
+	fmt.Println(report.Results[0].Outcome, err)
+	fmt.Println("left behind:", d.az.Tags(disk)["env"])
+	// Output:
+	// Locked
+	// released <nil>
+	// left behind: prod
 }
 
 func ExampleNewClient() {

@@ -1,0 +1,206 @@
+package tags_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"strings"
+	"time"
+
+	"github.com/aztags/aztags/fake"
+	"github.com/aztags/aztags/scope"
+	"github.com/aztags/aztags/tags"
+)
+
+// rolloutSpecs names the disk, which is ours, and its group, which lacks the ownership marker.
+func rolloutSpecs() []tags.TagsSpec {
+	desired := tags.Tags{"env": "prod", "team": "web"}
+	return []tags.TagsSpec{{Scope: disk, Tags: desired}, {Scope: shop, Tags: desired}}
+}
+
+func ExampleReport_Outcomes() {
+	report, err := newDemo().service(rolloutSpecs()).Apply(context.Background())
+	fmt.Println(report.Outcomes(), err)
+	// Output: map[skipped:1 updated:1] <nil>
+}
+
+func ExampleReport_Actions() {
+	d := newDemo()
+	d.az.SetTag(disk, "env", "test")
+	plan, err := d.service(rolloutSpecs()).Plan(context.Background())
+	fmt.Println(plan.Actions(), err)
+	// Output: map[add:1 update:1] <nil>
+}
+
+func ExampleService_ApplyPlan() {
+	ctx, d := context.Background(), newDemo()
+	svc := d.service([]tags.TagsSpec{{Scope: disk, Tags: tags.Tags{"env": "prod"}}})
+
+	plan, err := svc.Plan(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	saved, err := json.Marshal(plan) // for someone to review
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	d.az.SetTag(disk, "env", "test") // the plan shows no such value being overwritten
+
+	var approved tags.Report
+	if err := json.Unmarshal(saved, &approved); err != nil {
+		log.Fatal(err)
+	}
+	_, err = svc.ApplyPlan(ctx, approved)
+	fmt.Println(errors.Is(err, tags.ErrStalePlan), d.az.Tags(disk)["env"])
+
+	d.az.DeleteTag(disk, "env")
+	printChanges(svc.ApplyPlan(ctx, approved))
+	// Output:
+	// true test
+	// + env = "prod" (wanted)
+}
+
+func ExampleService_ApplyOnly() {
+	svc := newDemo().service(rolloutSpecs(), tags.WithPrune("sweep"))
+	subject := strings.ToUpper(disk) // as an event may spell it
+	fmt.Println(svc.ApplyOnly(context.Background(), subject))
+	// Output:
+	// /subscriptions/demo/resourceGroups/shop/providers/Microsoft.Compute/disks/data: updated
+	//   + env = "prod" (wanted)
+	//   + team = "web" (wanted)
+	// 1 updated <nil>
+}
+
+func ExampleWithMaxDeletes() {
+	d := newDemo()
+	d.az.SetTag(shop, "cost-center", "42")
+	d.apply(nil, tags.WithInherit("cost-center"))
+
+	slip := tags.WithInherit("cost-centre")
+	fmt.Println(d.service([]tags.TagsSpec{{Scope: disk}}, slip, tags.WithMaxDeletes(0)).Reconcile(context.Background()))
+	fmt.Println(d.az.Tags(disk)["cost-center"])
+	// Output:
+	// + cost-center = "42" (wanted; layer: inherited)
+	// the pass would delete 1 tags, and the limit is 0, so nothing is written: tag "cost-center" (look at a plan, and raise WithMaxDeletes if it is right)
+	// 42
+}
+
+func ExampleWithRestore() {
+	d := newDemo()
+	d.az.SetTag(disk, "owner", "finance")
+	d.apply(tags.Tags{"owner": "ops"}, tags.WithRestore())
+	printChanges(d.service([]tags.TagsSpec{{Scope: disk}}).Release(context.Background()))
+	// Output:
+	// ~ owner = "finance" -> "ops" (taken over from someone else)
+	// ~ owner = "ops" -> "finance" (no longer wanted, so the earlier value is given back; layer: restore)
+}
+
+func ExampleWithEdit() {
+	d := newDemo()
+	d.az.SetTag(disk, "Environment", "PRD")
+	d.az.SetTag(disk, "temp", "yes")
+
+	tidy := tags.WithEdit(func(_ string, t tags.Tags) {
+		t.Rename("environment", "env")
+		if env, _ := t.Get("env"); env == "PRD" {
+			t.Set("env", "prod")
+		}
+		t.Delete("temp")
+	})
+	d.apply(nil, tidy)
+	// Output:
+	// + env = "prod" (edited; layer: edit)
+	// - Environment = "PRD" (edited; layer: edit)
+	// - temp = "yes" (edited; layer: edit)
+}
+
+// The report of an edit holds each old value, so a second edit can put them back.
+func ExampleWithEdit_undo() {
+	d := newDemo()
+	d.az.SetTag(disk, "Environment", "prod")
+	rename := tags.WithEdit(func(_ string, t tags.Tags) { t.Rename("environment", "env") })
+	report, err := d.service([]tags.TagsSpec{{Scope: disk}}, rename).Apply(context.Background())
+	if err != nil {
+		log.Fatal(err)
+	}
+	saved, err := json.Marshal(report)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	var edited tags.Report
+	if err := json.Unmarshal(saved, &edited); err != nil {
+		log.Fatal(err)
+	}
+	changes := map[string][]tags.Change{}
+	for _, result := range edited.Results {
+		changes[result.Scope] = result.Changes
+	}
+	undo := tags.WithEdit(func(id string, t tags.Tags) {
+		for _, c := range changes[id] {
+			value, exists := t.Get(c.Name)
+			changedSince := exists != (c.New != nil) || exists && value != *c.New
+			switch {
+			case c.Layer != tags.LayerEdit || c.Status != tags.StatusDone || changedSince:
+			case c.Old == nil:
+				t.Delete(c.Name)
+			default:
+				t.Set(c.Name, *c.Old)
+			}
+		}
+	})
+	d.apply(nil, undo)
+	// Output:
+	// - env = "prod" (edited; layer: edit)
+	// + Environment = "prod" (edited; layer: edit)
+}
+
+func ExampleWithBoundary() {
+	boundary := tags.WithBoundary(func(_ string, live tags.Tags) bool { return live.HasOwned("prod") })
+	specs := []tags.TagsSpec{{Scope: shop, Tags: tags.Tags{"env": "prod"}, AlwaysManaged: true}}
+	fmt.Println(newDemo().service(specs, boundary).Apply(context.Background()))
+	// Output:
+	// /subscriptions/demo/resourceGroups/shop: skipped: it is outside the boundary
+	// 1 skipped <nil>
+}
+
+func ExampleWithRetryPermanentAfter() {
+	d := newDemo()
+	d.az.Lock(shop)
+	svc := d.service([]tags.TagsSpec{{Scope: disk, Tags: tags.Tags{"env": "prod"}}}, tags.WithRetryPermanentAfter(24*time.Hour))
+	for range 2 {
+		d.az.ResetCalls()
+		err := svc.Reconcile(context.Background())
+		fmt.Println(tags.Reason(err), "after", len(d.az.Calls()), "requests")
+	}
+	// Output:
+	// Locked after 2 requests
+	// Locked after 0 requests
+}
+
+// A plan writes nothing, so it serves as a check. With WithYield any value of a tag will do, and only a resource that
+// lacks the tag would get a write.
+func Example_complianceCheck() {
+	ctx, azure := context.Background(), fake.New()
+	azure.Put(disk, tags.Tags{"owner": "web"})
+	azure.Put(disk+"-old", nil)
+
+	resources, err := tags.ListResources(ctx, azure, "/subscriptions/demo")
+	if err != nil {
+		log.Fatal(err)
+	}
+	var specs []tags.TagsSpec
+	for _, resource := range resources {
+		specs = append(specs, tags.TagsSpec{Scope: resource.ID, Tags: tags.Tags{"owner": "?"}, AlwaysManaged: true})
+	}
+	svc, err := tags.New(scope.New(scope.Config{Specs: specs}), tags.WithClient(azure), tags.WithYield())
+	if err != nil {
+		log.Fatal(err)
+	}
+	plan, err := svc.Plan(ctx)
+	fmt.Println(plan.Outcomes()[tags.OutcomePlanned], "of", len(specs), "lack an owner; error:", err)
+	// Output: 1 of 2 lack an owner; error: <nil>
+}
