@@ -3,7 +3,6 @@ package tags_test
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -312,7 +311,7 @@ func TestOneCauseOnManyResourcesGivesABoundedErrorAndLog(t *testing.T) {
 		assert.Positive(t, lines)
 		assert.LessOrEqual(t, lines, 200)
 		var reply *azcore.ResponseError
-		assert.True(t, errors.As(err, &reply))
+		assert.ErrorAs(t, err, &reply)
 		for _, result := range report.Results {
 			require.ErrorIs(t, result.Err, tags.ErrDenied)
 		}
