@@ -83,7 +83,7 @@ func (p *pass) saveTime(now time.Time) time.Time {
 		return now
 	case u.full && (s.underWay[writes] > 0 || !p.pool.Free()):
 		return u.since.Add(longestLinger)
-	case u.full || len(u.intents) >= min(group, p.config.concurrency+s.written.Count(now)):
+	case u.full || len(u.intents) >= min(group, max(p.config.concurrency, s.written.Count(now))):
 		return now
 	case !slices.ContainsFunc(s.queues, func(q *subscription) bool { return q.intents > 0 && q.ready.Len() == 0 }):
 		return time.Time{}

@@ -136,7 +136,7 @@ func (p *pass) nextMove(q *subscription, unlimited bool) move {
 		return nothing
 	case q.lookups.Len() > 0:
 		return sendLookup
-	case q.intents+q.ready.Len() >= p.config.concurrency+q.written.Count(time.Now()):
+	case q.intents+q.ready.Len() >= max(p.config.concurrency, q.written.Count(time.Now())):
 		return nothing // reads go only as far ahead as the writes can follow
 	case q.parents.Len() > 0:
 		return startParent
