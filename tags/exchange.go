@@ -57,7 +57,7 @@ func (p *pass) handle(ctx context.Context, r *request, gaveWay bool) {
 	q.underWay[k]--
 	p.schedule.underWay[k]--
 	r.ended.own, p.unsaved.lastReply = p.config.clock.Now(), r.ended.real
-	if r.cause == azure.Crowded && q.underWay[k] > 0 {
+	if r.cause == azure.Crowded && q.underWay[k] > 0 && (k == reads || r.effect == azure.Unsent) {
 		// The bucket refills too slowly for so many at once, as in a sovereign cloud.
 		q.limit[k], r.failure, r.cause = q.underWay[k], nil, azure.Local
 		q.next[k].Push(r)

@@ -121,7 +121,8 @@ func (p *pass) stateAfter(j *job) state.State {
 		next.Journal.Failed, next.Journal.Refusal = w.writeFailure != nil, state.Refusal{}
 	}
 	if refusal := cmp.Or(w.writeFailure, w.readFailure); p.config.rest > 0 && refusal != nil && refusal.Permanent && refusal.Status != 0 {
-		next.Journal.Refusal = state.Refusal{At: p.now(), Status: refusal.Status, Code: azure.Decisive(refusal), Desired: w.desired.Digest()}
+		news := state.Refusal{At: p.now(), Status: refusal.Status, Code: azure.Decisive(refusal), Desired: w.desired.Digest()}
+		next.Journal.Refusal = plan.Refusal(w.stored.Journal.Refusal, news, p.config.rest)
 	}
 	return next
 }

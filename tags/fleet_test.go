@@ -152,7 +152,7 @@ func TestAnOutageOfWritesEndsThePassEarly(t *testing.T) {
 			s.az.Inject(fault)
 			_, err := s.apply(s.seed(fleet(1000, 1, "a=1"), "")...)
 			require.ErrorContains(t, err, "Azure answers for none")
-			assert.LessOrEqual(t, len(s.az.Calls()), 400)
+			assert.LessOrEqual(t, len(s.az.Calls()), 500, "a tenth of what it takes to try each")
 			assert.Less(t, time.Since(start), 15*time.Minute)
 		})
 	}

@@ -349,7 +349,10 @@ func TestARefusedResourceRests(t *testing.T) {
 	_, _ = r.apply("a=3")
 	r.az.Lock(vm)
 	requests("a=3")
+	changes := r.changes
+	r.clock.Step(time.Minute)
 	assert.Equal(t, 2, requests("a=3"), "a write to it may still land")
+	assert.Equal(t, changes, r.changes)
 }
 
 func TestForget(t *testing.T) {
