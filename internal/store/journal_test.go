@@ -1,0 +1,89 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/utils/ptr"
+
+	"github.com/aztags/aztags/internal/state"
+	"github.com/aztags/aztags/internal/tagset"
+)
+
+func minute(n int) time.Time { return time.Date(2030, 1, 2, 12, n, 0, 0, time.UTC) }
+
+func annotationOf(t *testing.T, text string) (annotation map[string]any) {
+	require.NoError(t, json.Unmarshal([]byte(text), &annotation))
+	return annotation
+}
+
+// The file holds every field, operation and state of version 2, and never changes.
+func TestTheGoldenJournal(t *testing.T) {
+	accepted := func(op state.Op, value string) []state.Write {
+		return []state.Write{{Op: op, Value: value, Fate: state.Accepted, At: minute(0)}}
+	}
+	journal := state.Journal{
+		Tags: state.Entries{
+			"a": {
+				Writes:  []state.Write{{Value: "1", Fate: state.Lapsed, At: minute(0)}, {Value: "2", Fate: state.Unknown, At: minute(1)}, {Value: "3"}},
+				BackOff: state.BackOff{Value: "3", At: minute(0), Rewritten: true, Pauses: 2, Until: minute(2)},
+			},
+			"b": {Writes: []state.Write{{}}},
+			"c": {Writes: []state.Write{{Value: "4", Creation: true}}},
+			"d": {Writes: []state.Write{{Value: "5", Fate: state.Refused}}},
+			"e": {Writes: accepted(state.Initial, "6")},
+			"f": {Writes: accepted(state.Delete, "7")},
+			"g": {Writes: accepted(state.Restore, "alice"), Saved: ptr.To("alice")},
+			"h": {Writes: accepted(state.EditSet, "8")},
+			"i": {Writes: accepted(state.EditDelete, "9"), BackOff: state.BackOff{Op: state.EditDelete, At: minute(1), Repairs: []time.Time{minute(0), minute(1)}}},
+			"j": {Saved: ptr.To("")},
+		},
+		Gone: minute(3), Failed: true,
+		Refusal: state.Refusal{At: minute(4), Status: 409, Code: "ScopeLocked", Desired: "0123456789abcdef"},
+	}
+	text, err := os.ReadFile("testdata/journal-v2.json")
+	require.NoError(t, err)
+	golden := annotationOf(t, string(text))
+
+	decoded, err := decodeJournal(golden)
+	require.NoError(t, err)
+	assert.Equal(t, journal, decoded)
+	encoded, err := encodeJournal(journal)
+	require.NoError(t, err)
+	assert.Equal(t, golden, encoded)
+}
+
+func TestEachTagKeepsTheOrderOfItsWrites(t *testing.T) {
+	sent, lapsed := state.Write{Value: "1"}, state.Write{Value: "2", Fate: state.Lapsed, At: minute(0)}
+	journal := state.Journal{Tags: state.Entries{
+		"a": {Writes: []state.Write{sent, lapsed}}, "b": {Writes: []state.Write{lapsed, sent}}, "c": {Writes: []state.Write{sent, {Value: "3"}}},
+	}}
+	encoded, err := encodeJournal(journal)
+	require.NoError(t, err)
+	decoded, err := decodeJournal(encoded)
+	require.NoError(t, err)
+	assert.Equal(t, journal, decoded)
+}
+
+func TestAnUnconfirmedWriteTakesLittleMoreRoomThanItsRecord(t *testing.T) {
+	s := open(t, newScope())
+	for _, tags := range []int{1, 15, 50} {
+		for _, w := range []state.Write{{}, {Fate: state.Refused}, {Fate: state.Accepted, At: minute(0)}} {
+			record, entries := tagset.Set{}, state.Entries{}
+			for i := range tags {
+				name := fmt.Sprint("name-", i)
+				w.Value = fmt.Sprint("value-", i)
+				record[name], entries[name] = w.Value, state.Entry{Writes: []state.Write{w}}
+			}
+			recorded := s.Growth(change(disk, state.State{}, state.State{Record: record}))
+			unconfirmed := s.Growth(change(disk, state.State{}, state.State{Journal: state.Journal{Tags: entries}}))
+			assert.Greater(t, unconfirmed, recorded)
+			assert.Less(t, unconfirmed, recorded+100, "%d tags, %q", tags, w.Fate)
+		}
+	}
+}
