@@ -56,7 +56,8 @@ func answerOf(resp *http.Response) answer {
 	if err != nil {
 		return a
 	}
-	if a.message = strings.TrimSpace(string(body)); a.isMarkup() {
+	if a.message = strings.Trim(string(body), "\ufeff \t\r\n"); a.isMarkup() {
+		a.code = "" // storage names a code in the header too
 		return a
 	}
 	for range maxNesting {

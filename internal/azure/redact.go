@@ -3,29 +3,39 @@ package azure
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/aztags/aztags/internal/tagset"
 )
 
-// redact blanks the values of hidden tags, also where JSON has escaped them, once or more often.
+// redact blanks the values of hidden tags, also where JSON has escaped them, once or more often. It finds them all
+// before it blanks any, because one may hold another, as a connection string holds a key.
 func redact(text string, seen []tagset.Set) string {
 	const shortestSecret = 4 // blanking shorter values would garble the text
+	var spans [][]int
+	escaped := strings.Contains(text, `\`)
 	for _, tags := range seen {
 		for name, value := range tags {
-			if len(value) < shortestSecret || !tagset.IsHidden(name) {
-				continue
-			}
-			if text = strings.ReplaceAll(text, value, tagset.HiddenValue); !strings.Contains(text, `\`) {
+			if len(value) < shortestSecret || !tagset.IsHidden(name) || !escaped && !strings.Contains(text, value) {
 				continue
 			}
 			if pattern, err := regexp.Compile(escapedForms(value)); err == nil {
-				text = pattern.ReplaceAllLiteralString(text, tagset.HiddenValue)
+				spans = append(spans, pattern.FindAllStringIndex(text, -1)...)
 			}
 		}
 	}
-	return text
+	slices.SortFunc(spans, slices.Compare)
+	var b strings.Builder
+	end := 0
+	for _, span := range spans {
+		if span[0] >= end {
+			b.WriteString(text[end:span[0]] + tagset.HiddenValue)
+		}
+		end = max(end, span[1])
+	}
+	return b.String() + text[end:]
 }
 
 // escapedForms returns a pattern for a value with any of its characters escaped.
