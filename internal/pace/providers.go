@@ -39,7 +39,7 @@ func (p *providers) pause(t Target, now time.Time, d time.Duration) {
 		maps.DeleteFunc(p.resources, func(_ Target, until time.Time) bool { return !now.Before(until) })
 		maps.DeleteFunc(p.streaks, func(_ Target, s *streak) bool { return !now.Before(s.until) })
 	}
-	p.resources[t] = now.Add(d)
+	p.resources[t] = latest(p.resources[t], now.Add(d))
 	if t.Provider == "" {
 		return
 	}
