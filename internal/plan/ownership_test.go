@@ -64,22 +64,21 @@ func TestOwnership(t *testing.T) {
 
 func TestSkippedResourcesAreLeftAlone(t *testing.T) {
 	for name, c := range map[string]struct {
-		with option
-		want Skip
+		with  option
+		want  Skip
+		state string
 	}{
-		"not owned":                    {func(in *Input) { in.Owns = needs("b") }, NotOwned},
-		"the boundary comes first":     {func(in *Input) { in.Owns, in.Allows = needs("x"), needs("x") }, OutsideBoundary},
-		"in a release too":             {func(in *Input) { in.Mode, in.Allows = Release, needs("x") }, OutsideBoundary},
-		"a new one is ours":            {func(in *Input) { in.Mode, in.Owns, in.Allows = Create, needs("x"), needs("b") }, NotSkipped},
-		"but not outside the boundary": {func(in *Input) { in.Mode, in.Allows = Create, needs("x") }, OutsideBoundary},
+		"not owned":                    {func(in *Input) { in.Owns = needs("b") }, NotOwned, "a=1"},
+		"the boundary comes first":     {func(in *Input) { in.Owns, in.Allows = needs("x"), needs("x") }, OutsideBoundary, "a=1"},
+		"in a release too":             {func(in *Input) { in.Mode, in.Allows = Release, needs("x") }, OutsideBoundary, "a=1"},
+		"a new one is ours":            {func(in *Input) { in.Mode, in.Owns, in.Allows = Create, needs("x"), needs("b") }, NotSkipped, "[b=2 open creation]"},
+		"but not outside the boundary": {func(in *Input) { in.Mode, in.Allows = Create, needs("x") }, OutsideBoundary, ""},
 	} {
 		p := New(inputOf("a=1", "b=2", "a=1", c.with))
 		assert.Equal(t, c.want, p.Skipped(), name)
 		assert.Equal(t, c.want == NotSkipped, p.Writes(), name)
 		assert.False(t, p.Idle(), name)
-		if c.want != NotSkipped {
-			assert.Equal(t, "a=1", describeState(p.State()), name)
-		}
+		assert.Equal(t, c.state, describeState(p.State()), name)
 	}
 }
 
