@@ -115,9 +115,13 @@ func (p *pass) countDeletes(j *job) bool {
 
 // refuseDeletes fails every job, and reports what the count has seen as held.
 func (p *pass) refuseDeletes(count *pass) {
-	p.failAll(errs.Invalid(errors.Errorf("the pass would delete %d tags, and the limit is %d, so nothing is written: %s "+
+	noun := "tags"
+	if count.deletes.total == 1 {
+		noun = "tag"
+	}
+	p.failAll(errs.Invalid(errors.Errorf("the pass would delete %d %s, and the limit is %d, so nothing is written: %s "+
 		"(look at a plan, and raise WithMaxDeletes if it is right)",
-		count.deletes.total, *p.config.maxDeletes, errs.Names(slices.Sorted(maps.Values(count.deletes.names))))), p.jobs...)
+		count.deletes.total, noun, *p.config.maxDeletes, errs.Names(slices.Sorted(maps.Values(count.deletes.names))))), p.jobs...)
 	for i, j := range p.jobs {
 		j.result.Changes = count.jobs[i].result.Changes
 		for n, c := range j.result.Changes {

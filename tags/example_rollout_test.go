@@ -84,7 +84,7 @@ func ExampleWithMaxDeletes() {
 	fmt.Println(d.az.Tags(disk)["cost-center"])
 	// Output:
 	// + cost-center = "42" (wanted; layer: inherited)
-	// the pass would delete 1 tags, and the limit is 0, so nothing is written: tag "cost-center" (look at a plan, and raise WithMaxDeletes if it is right)
+	// the pass would delete 1 tag, and the limit is 0, so nothing is written: tag "cost-center" (look at a plan, and raise WithMaxDeletes if it is right)
 	// 42
 }
 
