@@ -54,9 +54,10 @@ func Classify(err error, seen ...tagset.Set) (*errs.Error, Cause) {
 		e = e.Advise("check the credential")
 	case wait != nil:
 		e.Kind, e.After, e.Group, cause = errs.ErrThrottled, wait.Wait, string(wait.Limit), Paused
-		if wait.Limit == pace.Subscription {
+		switch wait.Limit {
+		case pace.Subscription:
 			cause = QuotaSpent
-		} else if wait.Limit == pace.Queue {
+		case pace.Queue:
 			cause = Crowded
 		}
 	case errors.Is(err, errLate):

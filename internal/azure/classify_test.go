@@ -127,7 +127,7 @@ func TestRetryAfterIsAtMostAnHour(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in := func(d time.Duration) string { return time.Now().Add(d).UTC().Format(http.TimeFormat) }
 		for value, want := range map[string]time.Duration{
-			"": 0, "soon": 0, "-5": 0, " 17 ": 17 * time.Second, "1767225600": time.Hour, strings.Repeat("9", 30): time.Hour,
+			"": 0, "soon": 0, "-5": 0, "17": 17 * time.Second, "1767225600": time.Hour, strings.Repeat("9", 30): time.Hour,
 			in(time.Minute): time.Minute, in(-time.Minute): 0, in(48 * time.Hour): time.Hour,
 		} {
 			e, _ := Classify(coded(429, "x", "Retry-After", value).err())

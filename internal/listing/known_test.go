@@ -61,7 +61,7 @@ func TestADirectReadServesUntilOurWriteOrMaxAge(t *testing.T) {
 		c.Saw(id, tag("env", "prod"))
 		time.Sleep(maxAge - 1)
 		assert.Equal(t, "prod", recent())
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, "none", recent())
 	})
 }

@@ -124,7 +124,7 @@ func TestPassesShareAListingForMaxAge(t *testing.T) {
 		time.Sleep(time.Until(start.Add(maxAge - 1)))
 		l.lookUp(t.Context(), c, l.ids[0])
 		assert.Equal(t, 1, l.pages)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		l.lookUp(t.Context(), c, l.ids[0])
 		assert.Equal(t, 2, l.pages)
 	})
@@ -138,7 +138,7 @@ func TestWhenAFailedListingIsTriedAgain(t *testing.T) {
 			l.err = nil
 			time.Sleep(time.Until(start.Add(want - 1)))
 			assert.Zero(t, l.lookUp(t.Context(), c, l.ids...))
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			assert.Equal(t, 1, l.lookUp(t.Context(), c, l.ids...))
 		})
 	}

@@ -10,10 +10,10 @@ import (
 
 func editing(edit func(tagset.Set)) option { return func(in *Input) { in.Edit = edit } }
 
-func renaming(from, to string) option {
+func renamingX(to string) option {
 	return editing(func(tags tagset.Set) {
-		if value, ok := tags.Get(from); ok {
-			tags.Remove(from)
+		if value, ok := tags.Get("x"); ok {
+			tags.Remove("x")
 			tags.Put(to, value)
 		}
 	})
@@ -22,27 +22,39 @@ func renaming(from, to string) option {
 func TestEdit(t *testing.T) {
 	clearing := editing(func(tags tagset.Set) { clear(tags) })
 	run(t, map[string]history{
-		"a rename sets before it deletes, and makes nothing ours": {with: renaming("x", "y"), passes: []pass{
+		"a rename sets before it deletes, and makes nothing ours": {with: renamingX("y"), passes: []pass{
 			{live: "x=1", dialogue: "Merge y=1 -> x=1 y=1; Delete x=1 -> y=1", state: "[x watched] [y watched]", changes: "delete x done, add y done"},
 			{at: hour, live: "y=1"},
 		}},
-		"its delete waits until the new name shows": {with: renaming("x", "y"), passes: []pass{
+		"its delete waits until the new name shows": {with: renamingX("y"), passes: []pass{
 			{live: "x=1", dialogue: "Merge y=1 -> 202; Read -> x=1", state: "[edit y=1 accepted 0s] [y watched]", changes: "delete x held, add y pending", problems: "pending"},
 			{live: "x=1", state: "[edit y=1 accepted 0s] [y watched]", changes: "delete x held, add y pending", problems: "pending"},
 			{live: "x=1 y=1", dialogue: "Delete x=1 -> y=1", state: "[x watched] [y watched]", changes: "delete x done"},
 		}},
-		"a refusal holds the delete": {with: renaming("x", "y"), passes: []pass{
+		"a refusal holds the delete": {with: renamingX("y"), passes: []pass{
 			{live: "x=1", dialogue: "Merge y=1 -> refused", changes: "delete x held, add y failed"},
 		}},
-		"so does a bad name": {with: renaming("x", "y/"), passes: []pass{
+		"so does a bad name": {with: renamingX("y/"), passes: []pass{
 			{live: "x=1", changes: "delete x held, add y/ failed", problems: "invalid"},
 		}},
-		"or a disregarded addition": {record: "a=2", with: renaming("x", "a"), passes: []pass{
+		"or a disregarded addition": {record: "a=2", with: renamingX("a"), passes: []pass{
 			{want: "a=2", live: "a=2 x=1", state: "a=2", changes: "delete x held", problems: "invalid"},
 		}},
-		"or a lack of room": {with: renaming("x", "y"), passes: []pass{
+		"or a lack of room": {with: renamingX("y"), passes: []pass{
 			{live: "x=1" + others(49), changes: "delete x held, add y failed", problems: "invalid"},
 		}},
+		"or a later read that lacks the new name": {record: "a=1", with: renamingX("y"), passes: []pass{{
+			want: "a=1", live: "a=1 x=1", dialogue: "Merge y=1 -> x=1 y=1; Read -> a=1 x=1",
+			state: "a=1 [y watched]", changes: "delete x held, add y done", problems: "pending",
+		}}},
+		"a value that cannot move is not overwritten": {passes: []pass{{
+			with: editing(func(tags tagset.Set) {
+				if !tags.Has("y/") {
+					tags["y/"], tags["x"] = tags["x"], "new"
+				}
+			}),
+			live: "x=1", changes: "update x held, add y/ failed", problems: "invalid",
+		}}},
 		"wanted, ignored, hidden and needed tags are out of its reach": {record: "a=1", with: clearing, passes: []pass{{
 			with: func(in *Input) {
 				in.Ignore, in.Marker, in.Owns, in.Allows = tagset.Patterns{"i"}, "m", needs("o"), needs("b")

@@ -21,6 +21,10 @@ func TestRestore(t *testing.T) {
 		"nor one that we sent": {with: restoring, passes: []pass{
 			lostAdd, {want: "a=2", live: "a=1", dialogue: "Merge a=2 -> a=2", state: "a=2", changes: "update a done"},
 		}},
+		"nor one that shows only in the reply to the next": {with: restoring, passes: []pass{
+			lostAdd,
+			{want: "b=2", dialogue: "Merge b=2 -> a=1 b=2", state: "b=2 [a=1 unknown 0s]", changes: "add b done", problems: "pending"},
+		}},
 		"the latest value counts": {passes: []pass{
 			takeOver,
 			{want: "a=1", live: "a=bob", dialogue: "Merge a=1 -> a=1", state: "a=1 [a watched] [a was bob]", changes: "update a done"},

@@ -140,7 +140,7 @@ func TestWhetherTheSavedIntentCoversALaterRead(t *testing.T) {
 		"the value to save is stored":  {"", "a=1", "a=8", "a=8", restoring, true},
 		"the value to save is another": {"", "a=1", "a=8", "a=9", restoring, false},
 		"there is now a value to save": {"", "a=1", "", "a=9", restoring, false},
-		"an edit sets a recorded tag":  {"b=2", "a=1", "b=2", "x=2", renaming("x", "b"), false},
+		"an edit sets a recorded tag":  {"b=2", "a=1", "b=2", "x=2", renamingX("b"), false},
 	} {
 		p := New(inputOf(c.record, c.want, c.before, c.with))
 		intent := p.State()

@@ -15,6 +15,7 @@ type Move struct {
 }
 
 // Move stages moves, which Record sees at once and the next Save makes. They may form a ring, so all are made or none.
+// Where one record takes another's place, only a scope that stores a flush as a whole makes that safe at a crash.
 func (s *Store) Move(moves []Move) *errs.Error {
 	moved, movers, records := map[string]tagset.Set{}, Inventory{}, map[string]tagset.Set{}
 	for _, m := range moves {
