@@ -80,3 +80,18 @@ func TestAWriteThatTheDeadlineCutsShortChangesNoAnnotation(t *testing.T) {
 		require.Equal(t, before, r.saved)
 	})
 }
+
+func TestAPlanShowsWhatFollowsFromAParentsWriteThatOvertakesALostOne(t *testing.T) {
+	r := newRig(t, "")
+	r.opts = []tags.Option{tags.WithInherit("a")}
+	parent := tags.TagsSpec{Scope: group, Tags: kv("a=1"), AlwaysManaged: true}
+	r.az.Inject(fake.Fault{Scope: group, Op: fake.OpMerge, Err: errOutage, Times: 1})
+	require.Error(t, r.service(parent).Reconcile(t.Context()))
+
+	parent.Tags = kv("a=2")
+	plan, err := r.service(parent, spec("")).Plan(t.Context())
+	require.NoError(t, err)
+	_, err = r.service(parent, spec("")).ApplyPlan(t.Context(), plan)
+	require.NoError(t, err)
+	require.Equal(t, "a=2", r.live())
+}

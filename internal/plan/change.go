@@ -176,10 +176,15 @@ func (p *Plan) Unsent() []Change {
 // plan would leave them.
 func (p *Plan) Tags(dryRun bool) desired.Parent {
 	parent := desired.Parent{Tags: p.live}
+	var planned patch
 	if dryRun {
-		parent.Tags = slices.Concat(p.patches...).appliedTo(p.live)
+		planned = slices.Concat(p.patches...)
+		parent.Tags = planned.appliedTo(p.live)
 	}
 	for key, entry := range p.journal.Tags {
+		if s := planned.find(key); s != nil && s.op == state.Merge {
+			continue // once it is confirmed, no earlier write is expected
+		}
 		if slices.ContainsFunc(entry.Writes, func(w state.Write) bool {
 			return w.Fate == state.Open && !dryRun || w.Fate == state.Accepted || p.onItsWay(w) && w.Fate != state.Open && !p.right.Has(key)
 		}) {
