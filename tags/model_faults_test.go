@@ -80,7 +80,7 @@ func (w *world) changeFault(id string) {
 		f = pick(w.rng, foreignFaults)
 	}
 	switch n := w.rng.IntN(24); {
-	case n < 2:
+	case n < 2 || n > 18 && w.managers[0].options.rest:
 		f = activeFault{name: "a lock", remove: w.az.Lock(id)}
 	case n < 3 && id != w.group:
 		f = activeFault{name: "a policy that forbids d", remove: w.az.AddPolicy(id, forbidD)}
@@ -102,6 +102,12 @@ func (w *world) endFault(id string) {
 	w.logf("the fault on %s ends", id)
 }
 
+func (w *world) endFaults() {
+	for id := range w.faults {
+		w.endFault(id)
+	}
+}
+
 func forbidD(t map[string]string) error {
 	if _, ok := tags.Tags(t).Get("d"); ok {
 		return errors.New("d is forbidden")
@@ -111,7 +117,7 @@ func forbidD(t map[string]string) error {
 
 func rewriteC(t map[string]string) error {
 	for name, value := range t {
-		if strings.EqualFold(name, "c") && (value == "A1" || value == "B1") {
+		if strings.EqualFold(name, "c") && !strings.HasSuffix(value, rewritten) && (strings.HasSuffix(value, "1") || strings.HasPrefix(value, "X")) {
 			t[name] += rewritten
 		}
 	}

@@ -173,12 +173,12 @@ func (p *process) noteClaims(k *knowledge, v *visit, seen view, goals []desiredT
 		if !t.in(seen.tags) {
 			continue
 		}
-		_, isDebt := k.debts[t]
-		if c.recorded = c.holds(seen.at); !isDebt && c.recorded {
+		if _, isDebt := k.debts[t]; !isDebt && !c.recorded && c.holds(seen.at) {
 			p.w.met("an outsider's value passes for ours")
-		} else if !isDebt {
-			p.w.met("an outsider's value that once was ours")
+		} else if c.intended && !c.holds(seen.at) {
+			p.w.met("a value shows too late to be ours")
 		}
+		c.recorded = c.holds(seen.at)
 		k.claims[t] = c
 	}
 	for _, goal := range goals {

@@ -27,6 +27,7 @@ func (p *process) judgePass() {
 	case forgetting:
 		p.noteForget()
 	case putting:
+		p.unsaved = p.unsaved || p.err != nil
 		p.noteVisit(p.only)
 		p.m.known[p.only].inDoubt = true
 	}
@@ -226,7 +227,11 @@ func (w *world) requireNoOrphan(m *manager, id string, goal desiredTags) {
 
 // judgeFreshPlan judges an ApplyPlan that followed its plan at once, with no fault in between.
 func (p *process) judgeFreshPlan() {
-	if errors.Is(p.err, tags.ErrStalePlan) {
+	// A plan can't foresee that a parent's write is refused.
+	parentRefused := slices.ContainsFunc(p.report.Results, func(r tags.Result) bool {
+		return r.Scope == p.w.group && (errors.Is(r.Err, tags.ErrLocked) || errors.Is(r.Err, tags.ErrDenied))
+	})
+	if errors.Is(p.err, tags.ErrStalePlan) && !parentRefused {
 		p.w.failf("a fresh plan does not show all that follows from it: %v", p.err)
 	}
 	if o := &p.m.options; o.limited && p.m.plan.Actions()[tags.ActionDelete] > o.maxDeletes {

@@ -153,12 +153,15 @@ func (w *world) step() {
 	}
 }
 
-// someonesValue is an outsider's own, or one that a manager uses too.
+// someonesValue is an outsider's own, or one that a manager uses too, or has used.
 func (w *world) someonesValue(id, name string) string {
 	m := pick(w.rng, w.managers[:])
 	want, wanted := tags.Tags(m.specs[id].Tags).Get(name)
+	old, was := m.past[id].Get(name)
 	switch n := w.rng.IntN(6); {
-	case n < 2 && wanted:
+	case n < 2 && was:
+		return old
+	case n < 3 && wanted:
 		return want
 	case n < 3:
 		return w.someValue(m)
@@ -216,6 +219,10 @@ func (w *world) planAndApply(m *manager) {
 	if m.plan != nil && w.rng.IntN(2) == 0 {
 		w.run(m, applyingPlan, w.someMishap())
 		return
+	}
+	if m.options.limited && w.rng.IntN(2) == 0 { // so that there is often too much to delete
+		w.endFaults()
+		w.changeSpec(m, pick(w.rng, w.ids))
 	}
 	began := startOfSecond()
 	planner := w.run(m, planning, mishap{})
@@ -295,9 +302,7 @@ func (w *world) repeat(m *manager) {
 // heal ends every fault, and all that would keep the managers from converging.
 func (w *world) heal() {
 	w.logf("heal")
-	for id := range w.faults {
-		w.endFault(id)
-	}
+	w.endFaults()
 	for _, id := range w.ids {
 		if w.az.Tags(id) == nil {
 			w.az.Put(id, nil)
