@@ -296,7 +296,9 @@ func TestAnOriginalThatMayNotBeReadCountsAsThere(t *testing.T) {
 func TestAFailedSaveNeverHandsOverTheOriginalsResources(t *testing.T) {
 	for failing := range 3 {
 		r := newRig(t, false)
-		restored := r.recreate(func(obj *corev1.ConfigMap) { obj.Annotations["ids"] = three })
+		duplicate := backUp(r.cluster, r.original)
+		duplicate.Name, duplicate.Annotations["ids"] = "copy", two+" "+three
+		r.cluster.create(duplicate)
 		saves := 0
 		r.reconciler.Client = interceptor.NewClient(r.cluster.admin, interceptor.Funcs{
 			Patch: func(ctx context.Context, c client.WithWatch, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
@@ -306,11 +308,12 @@ func TestAFailedSaveNeverHandsOverTheOriginalsResources(t *testing.T) {
 				return c.Patch(ctx, obj, patch, opts...)
 			},
 		})
-		_, err := r.reconcile(restored)
+		_, err := r.reconcile(duplicate)
 		require.ErrorContains(t, err, "the process is dead")
 		r.reconciler.Client = r.cluster.admin
-		r.pass(restored)
-		r.wantTags(tagged, tagged, tagged)
+		r.pass(duplicate)
+		assert.True(t, r.delete(duplicate))
+		r.wantTags(tagged, tagged, untagged)
 	}
 }
 
