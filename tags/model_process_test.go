@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -366,13 +367,25 @@ func (p *process) UpdateAtScope(ctx context.Context, id string, patch armresourc
 	})
 }
 
-// learntMoreThan reports whether a pass read news, in place of a stale listing or after a late write, or got a write
-// past the quota.
+// learntMoreThan reports whether a pass read news, in place of a stale listing or after a late write, or got further
+// before the quota was spent.
 func (p *process) learntMoreThan(earlier *process) bool {
+	now := allResults(p.report)
+	for _, old := range allResults(earlier.report) {
+		gotItsTurn := func(r tags.Result) bool { return r.Scope == old.Scope && !errors.Is(r.Err, tags.ErrThrottled) }
+		if earlier.missedItsTurn(old) && slices.ContainsFunc(now, gotItsTurn) {
+			return true
+		}
+	}
 	for id, v := range p.visits {
 		if old := earlier.visits[id]; v.requests > 0 && (old == nil || old.requests == 0 || !maps.Equal(old.latest(), v.latest()) || v.reached && !old.reached) {
 			return true
 		}
 	}
 	return false
+}
+
+// missedItsTurn reports whether the pass gave up on a resource because others had spent the quota.
+func (p *process) missedItsTurn(result tags.Result) bool {
+	return errors.Is(result.Err, tags.ErrThrottled) && !p.visit(result.Scope).sent
 }

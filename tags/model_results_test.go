@@ -99,8 +99,8 @@ func (p *process) judgeResult(result tags.Result) {
 	_, named := p.m.specs[id]
 	skipped, saved := result.Outcome == tags.OutcomeSkipped, !p.unsaved && !p.stopped
 	succeeded := result.Err == nil && !skipped
-	// A pass that is held back by a plan or a limit saves nothing of what it read.
-	heldBack := errors.Is(result.Err, tags.ErrStalePlan) || p.m.options.limited && result.Err != nil && !v.sent
+	// A pass that is held back by a plan, a limit or the quota saves nothing of what it read.
+	heldBack := errors.Is(result.Err, tags.ErrStalePlan) || p.missedItsTurn(result) || p.m.options.limited && result.Err != nil && !v.sent
 	k.inDoubt = k.inDoubt || !saved
 
 	if v.gone && !k.falseGoneAt.IsZero() && (p.kind == releasing || !named) && (p.changed || succeeded) {

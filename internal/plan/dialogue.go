@@ -185,12 +185,13 @@ func (p *Plan) verify() {
 		own := patch(p.steps).find(s.name())
 		return s.writes() && (own == nil || own.change.Status != Held)
 	})
-	if len(left) > 0 {
+	switch {
+	case len(left) > 0:
 		text := errs.Names(left.tags().Names()) + " changed during the pass (try again)"
 		p.problems = append(p.problems, errs.Retryable(errs.ErrPending, firstLook, text))
-	} else if len(again.problems) > 0 {
+	case len(again.problems) > 0:
 		p.problems = append(p.problems, again.problems...)
-	} else if !again.Writes() {
+	case !again.Writes():
 		p.record, p.journal = again.record, again.journal
 	}
 }
