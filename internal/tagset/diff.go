@@ -18,95 +18,107 @@ import (
 // Names compare without case and values with case. If live spells a name in several ways, the desired spelling counts,
 // or else the first in sort order.
 func Diff(lastApplied, desired, live map[string]string) (merges, deletes map[string]string) {
-	return diffMaps(lastApplied, desired, live, nil)
+	merges, deletes, _ = diffByWalks(lastApplied, desired, live, false)
+	return merges, deletes
 }
 
 // DiffAnnotation is Diff for an annotation and the SDK's tags. A nil value counts as "", and one that is no string as
-// it prints. next is the desired tags as a new annotation, and is never nil.
+// it prints. next is the desired tags as a new annotation, and is never nil. It shares the boxed values of lastApplied,
+// which spares an allocation for each.
 func DiffAnnotation(lastApplied map[string]any, desired map[string]string, live map[string]*string) (
 	merges, deletes map[string]string, next map[string]any,
 ) {
-	// A clone shares the boxed values, where a new map would allocate each.
-	if len(lastApplied) > 0 {
-		next = maps.Clone(lastApplied)
-	} else {
-		next = make(map[string]any, len(desired))
-	}
-	merges, deletes = diffMaps(lastApplied, desired, live, next)
-	return merges, deletes, next
-}
-
-// diffMaps also turns next, which is nil or a copy of lastApplied, into the desired tags.
-func diffMaps[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, next map[string]any) (
-	merges, deletes map[string]string,
-) {
-	if len(desired) <= diffFew {
-		return diffByWalks(lastApplied, desired, live, next)
-	}
-	return diffByLookups(lastApplied, desired, live, next)
+	return diffByWalks(lastApplied, desired, live, true)
 }
 
 // diffFew is the most desired tags that diffByWalks takes: one for each bit of a byte.
 const diffFew = 8
 
 // diffByWalks walks each map once, and hashes no name that is unchanged. For few tags that beats lookups.
-func diffByWalks[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, next map[string]any) (
-	merges, deletes map[string]string,
+func diffByWalks[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, annotate bool) (
+	merges, deletes map[string]string, next map[string]any,
 ) {
+	if len(desired) > diffFew {
+		return diffByLookups(lastApplied, desired, live, annotate)
+	}
 	var tags [diffFew]struct {
 		name, value string
-		spelling    string // the one that counts in live
-		// Whether lastApplied has this very tag, live has its name, and live has its value.
-		applied, found, right bool
+		last        A
 	}
-	var byEnding [256]uint8 // a bit for each of tags
+	// Each byte is a set of tags: those with an ending, those whose name live has, those whose value it has too, and
+	// those that lastApplied has in the same spelling and with the same value.
+	var byEnding [256]uint8
+	var all, found, right, applied uint8
 	n := 0
 	for name, value := range desired {
 		tags[n].name, tags[n].value = name, value
 		byEnding[diffEnding(name)] |= 1 << n
+		all |= 1 << n
 		n++
+	}
+	for name, value := range live {
+		for set := byEnding[diffEnding(name)]; set != 0; set &= set - 1 {
+			tag, bit := &tags[bits.TrailingZeros8(set)], set&-set
+			if tag.name != name && !strings.EqualFold(tag.name, name) {
+				continue
+			}
+			if found&bit != 0 {
+				return diffByLookups(lastApplied, desired, live, annotate) // which knows what spelling counts
+			}
+			if found |= bit; diffText(value) == tag.value {
+				right |= bit
+			}
+		}
 	}
 	for name, last := range lastApplied {
 		exact, wanted := false, false
-		for set := byEnding[diffEnding(name)]; set != 0; set &= set - 1 {
+		for set := byEnding[diffEnding(name)]; set != 0 && !exact; set &= set - 1 {
 			tag := &tags[bits.TrailingZeros8(set)]
-			if tag.name == name {
-				exact, wanted, tag.applied = true, true, diffIs(last, tag.value)
-				break
+			if exact = tag.name == name; exact && diffIs(last, tag.value) {
+				tag.last, applied = last, applied|set&-set
 			}
-			wanted = wanted || strings.EqualFold(tag.name, name)
-		}
-		if !exact {
-			delete(next, name)
+			wanted = wanted || exact || strings.EqualFold(tag.name, name)
 		}
 		if !wanted {
 			deletes = diffPut(deletes, name, diffPrint(last))
 		}
 	}
-	for name, value := range live {
-		for set := byEnding[diffEnding(name)]; set != 0; set &= set - 1 {
-			tag := &tags[bits.TrailingZeros8(set)]
-			if tag.name == name || strings.EqualFold(tag.name, name) && (!tag.found || tag.spelling != tag.name && name < tag.spelling) {
-				tag.found, tag.spelling, tag.right = true, name, diffText(value) == tag.value
-			}
-		}
+	for set := all &^ right; set != 0; set &= set - 1 {
+		tag := &tags[bits.TrailingZeros8(set)]
+		merges = diffPut(merges, tag.name, tag.value)
 	}
+	if !annotate {
+		return merges, deletes, nil
+	}
+	if applied == all && len(lastApplied) == n {
+		return merges, deletes, diffClone(lastApplied, n)
+	}
+	next = map[string]any{}
 	for i := range n {
-		tag := &tags[i]
-		if !tag.right {
-			merges = diffPut(merges, tag.name, tag.value)
-		}
-		if !tag.applied && next != nil {
+		if tag := &tags[i]; applied&(1<<i) != 0 {
+			next[tag.name] = tag.last
+		} else {
 			next[tag.name] = tag.value
 		}
 	}
-	return merges, deletes
+	return merges, deletes, next
+}
+
+// diffClone copies an annotation. The copy is never nil: for an empty one it has room for some tags.
+func diffClone[A any](lastApplied map[string]A, room int) map[string]any {
+	if annotation, _ := any(lastApplied).(map[string]any); len(annotation) > 0 {
+		return maps.Clone(annotation)
+	}
+	return make(map[string]any, room)
 }
 
 // diffByLookups walks only desired while each name is found in its exact spelling.
-func diffByLookups[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, next map[string]any) (
-	merges, deletes map[string]string,
+func diffByLookups[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, annotate bool) (
+	merges, deletes map[string]string, next map[string]any,
 ) {
+	if annotate {
+		next = diffClone(lastApplied, len(desired))
+	}
 	dropped := len(lastApplied) // those that desired does not have in the same spelling
 	var endings [256]bool
 	inLive := diffFinder[L]{tags: live}
@@ -128,7 +140,7 @@ func diffByLookups[A any, L string | *string](lastApplied map[string]A, desired 
 		}
 	}
 	if dropped == 0 {
-		return merges, nil
+		return merges, nil, next
 	}
 	inDesired := diffFinder[string]{tags: desired}
 	for name, last := range lastApplied {
@@ -143,7 +155,7 @@ func diffByLookups[A any, L string | *string](lastApplied map[string]A, desired 
 			break
 		}
 	}
-	return merges, deletes
+	return merges, deletes, next
 }
 
 func diffPut(tags map[string]string, name, value string) map[string]string {
