@@ -227,14 +227,19 @@ func (w *world) requireNoOrphan(m *manager, id string, goal desiredTags) {
 
 // judgeFreshPlan judges an ApplyPlan that followed its plan at once, with no fault in between.
 func (p *process) judgeFreshPlan() {
-	// A plan can't foresee that a parent's write is refused.
-	parentRefused := slices.ContainsFunc(p.report.Results, func(r tags.Result) bool {
-		return r.Scope == p.w.group && (errors.Is(r.Err, tags.ErrLocked) || errors.Is(r.Err, tags.ErrDenied))
-	})
-	if errors.Is(p.err, tags.ErrStalePlan) && !parentRefused {
+	// A plan can't foresee a refusal, and shows the writes of a resource that rests after one.
+	refused := map[string]bool{}
+	for _, r := range allResults(p.report) {
+		refused[r.Scope] = errors.Is(r.Err, tags.ErrLocked) || errors.Is(r.Err, tags.ErrDenied) || errors.Is(r.Err, tags.ErrInvalid) && len(r.Changes) == 0
+	}
+	if p.m.options.rest && refused[p.w.group] {
+		return
+	}
+	if errors.Is(p.err, tags.ErrStalePlan) {
 		p.w.failf("a fresh plan does not show all that follows from it: %v", p.err)
 	}
-	if o := &p.m.options; o.limited && p.m.plan.Actions()[tags.ActionDelete] > o.maxDeletes {
+	due := tags.Report{Results: slices.DeleteFunc(allResults(*p.m.plan), func(r tags.Result) bool { return p.m.options.rest && refused[r.Scope] })}
+	if o := &p.m.options; o.limited && due.Actions()[tags.ActionDelete] > o.maxDeletes {
 		if p.w.met("stopped by the limit"); p.sent || !errors.Is(p.err, tags.ErrInvalid) {
 			p.w.failf("past the limit: the plan has more than %d deletes, and the pass went on", o.maxDeletes)
 		}

@@ -303,6 +303,7 @@ func (w *world) repeat(m *manager) {
 func (w *world) heal() {
 	w.logf("heal")
 	w.endFaults()
+	time.Sleep(lateBy) // or a late write could undo what follows
 	for _, id := range w.ids {
 		if w.az.Tags(id) == nil {
 			w.az.Put(id, nil)
