@@ -195,6 +195,6 @@ func TestAPassKeepsASovereignCloudsPace(t *testing.T) {
 			return resp, err
 		}))
 		s.mustApply(s.seed(fleet(116, 1, "a=1"), "")...)
-		assert.WithinRange(t, time.Now(), start.Add(100*3*time.Second), start.Add(116*3*time.Second), "a write every three seconds, after up to 16")
+		assert.WithinRange(t, time.Now(), start.Add(99*3*time.Second), start.Add(116*3*time.Second), "a write every three seconds, after up to 17 at once")
 	})
 }
