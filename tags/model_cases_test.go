@@ -95,3 +95,12 @@ func TestAPlanShowsWhatFollowsFromAParentsWriteThatOvertakesALostOne(t *testing.
 	require.NoError(t, err)
 	require.Equal(t, "a=2", r.live())
 }
+
+func TestARenameKeepsTheOldNameIfAReplyShowsTheNewOneOverwritten(t *testing.T) {
+	r := newRig(t, "old=1 new=1")
+	r.opts = []tags.Option{tags.WithEdit(func(_ string, t tags.Tags) { t.Rename("old", "new") })}
+	r.az.AddPolicy(vm, func(t map[string]string) error { t["new"] = "2"; return nil })
+	_, err := r.apply("a=1")
+	require.ErrorIs(t, err, tags.ErrPending)
+	require.Equal(t, "a=1 new=2 old=1", r.live())
+}

@@ -226,7 +226,7 @@ func (w *world) requireNoOrphan(m *manager, id string, goal desiredTags) {
 }
 
 // judgeFreshPlan judges an ApplyPlan that followed its plan at once, with no fault in between.
-func (p *process) judgeFreshPlan() {
+func (p *process) judgeFreshPlan(planner *process) {
 	// A plan can't foresee a refusal, and shows the writes of a resource that rests after one.
 	refused := map[string]bool{}
 	for _, r := range allResults(p.report) {
@@ -235,8 +235,11 @@ func (p *process) judgeFreshPlan() {
 	if p.m.options.rest && refused[p.w.group] {
 		return
 	}
-	if errors.Is(p.err, tags.ErrStalePlan) {
-		p.w.failf("a fresh plan does not show all that follows from it: %v", p.err)
+	for _, r := range allResults(p.report) {
+		// The client's cache may have shown the plan no drift.
+		if errors.Is(r.Err, tags.ErrStalePlan) && (p.w.sdk == nil || planner.visit(r.Scope).requests > 0) {
+			p.w.failf("a fresh plan does not show all that follows from it: %v", r.Err)
+		}
 	}
 	due := tags.Report{Results: slices.DeleteFunc(allResults(*p.m.plan), func(r tags.Result) bool { return p.m.options.rest && refused[r.Scope] })}
 	if o := &p.m.options; o.limited && due.Actions()[tags.ActionDelete] > o.maxDeletes {

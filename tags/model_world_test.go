@@ -149,7 +149,7 @@ func (w *world) step() {
 	case n < 97:
 		w.putResource(m, id)
 	default:
-		w.repeat(m)
+		w.repeat(m, true)
 	}
 }
 
@@ -235,7 +235,7 @@ func (w *world) planAndApply(m *manager) {
 		return
 	}
 	if p := w.run(m, applyingPlan, mishap{}); len(w.faults) == 0 && !planner.spentFault && !p.spentFault && w.allSettledAt(began) && time.Since(began) < time.Second {
-		p.judgeFreshPlan()
+		p.judgeFreshPlan(planner)
 	}
 }
 
@@ -272,8 +272,9 @@ func (w *world) putResource(m *manager, id string) {
 	})
 }
 
-// repeat runs passes until one has no effect on Azure. The next must then change no annotation.
-func (w *world) repeat(m *manager) {
+// repeat runs passes until one has no effect on Azure. The next must then change no annotation, unless, once, it
+// saves that a resource which failed needs no write any more.
+func (w *world) repeat(m *manager, mayRecover bool) {
 	began := startOfSecond()
 	last := w.run(m, applying, mishap{})
 	if last.hadEffect {
@@ -291,7 +292,9 @@ func (w *world) repeat(m *manager) {
 	if p.spentFault || p.learntMoreThan(last) || !timeless && time.Since(began) >= time.Second {
 		return
 	}
-	if p.changed {
+	if p.changed && mayRecover && p.report.Outcomes()[tags.OutcomeFailed] < last.report.Outcomes()[tags.OutcomeFailed] {
+		w.repeat(m, false)
+	} else if p.changed {
 		w.failf("hot loop: a repeated pass changed\n%v\nto\n%v", before, w.annotations)
 	}
 	if len(w.faults) > 0 {

@@ -62,7 +62,7 @@ func (p *Plan) Next() (Request, bool) {
 }
 
 // safeToDelete drops from a Delete the tags that the latest view shows changed or gone, and those of an edit unless it
-// shows all that was set.
+// shows all that was set, and their values where the plan has them.
 func (p *Plan) safeToDelete(pt patch) patch {
 	allSet := !slices.ContainsFunc(slices.Concat(p.patches...), func(s *step) bool { return !s.op.Deletes() && !s.shownBy(p.live) })
 	return pt.where(func(s *step) bool {
@@ -70,7 +70,7 @@ func (p *Plan) safeToDelete(pt patch) patch {
 		case !p.live.Holds(s.name(), s.value):
 			p.record.Remove(s.name())
 			s.change.Action, s.change.Reason = Leave, "no longer wanted, and changed or removed during the pass"
-		case s.op == state.EditDelete && !allSet:
+		case s.op == state.EditDelete && (!allSet || p.copyChanged(s)):
 			s.change.Status = Held
 		default:
 			return true

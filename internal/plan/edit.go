@@ -212,3 +212,15 @@ func (p *Plan) holdUnsafeEdits(allDeletes bool) {
 	}
 	p.holdEdits(stuck, allDeletes)
 }
+
+// copyChanged reports whether the value that a step takes away is no longer under a name where the plan counted on it.
+// A rename sends no Merge if the new name has the value already, so only this shows that it has been overwritten since.
+func (p *Plan) copyChanged(s *step) bool {
+	saved := p.savedValue(s.name())
+	for name, value := range slices.Concat(p.patches...).appliedTo(p.in.Live) {
+		if (value == s.value || saved != nil && value == *saved) && !p.live.Holds(name, value) {
+			return true
+		}
+	}
+	return false
+}
