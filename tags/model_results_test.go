@@ -183,7 +183,10 @@ func (p *process) judgeSuccess(result tags.Result, goal desiredTags) {
 func (p *process) requireGivenBack(id string, goal desiredTags) {
 	k, v := p.m.known[id], p.visit(id)
 	for name, saved := range k.saved {
-		if !saved.due || goal.wants(name) || len(v.views) == 0 || v.gone || len(v.edits) > 0 || !k.owes(tag{name, v.views[0].tags[name]}) {
+		if !saved.due || goal.wants(name) || len(v.views) == 0 || v.gone || len(v.edits) > 0 {
+			continue
+		}
+		if found, ok := v.views[0].tags[name]; !ok || !k.owes(tag{name, found}) {
 			continue
 		}
 		if live, ok := tags.Tags(p.w.az.Tags(id)).Get(name); !ok || !slices.Contains(saved.values, strings.TrimSuffix(live, rewritten)) && !slices.Contains(saved.values, live) {

@@ -1,6 +1,7 @@
 package tags_test
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,11 +14,12 @@ import (
 
 // judgedWrite is a write that the oracle has let pass.
 type judgedWrite struct {
-	op    fake.Op
-	sent  map[string]string
-	own   []tag // the wanted tags among them
-	moved []tag // where an edit has put the values that the write takes away
-	at    time.Time
+	op     fake.Op
+	sent   map[string]string
+	own    []tag             // the wanted tags among them
+	moved  []tag             // where an edit has put the values that the write takes away
+	before map[string]string // Azure's real tags, if it moves any
+	at     time.Time
 }
 
 // sentMerge is a wanted tag that Azure took.
@@ -76,6 +78,9 @@ func (p *process) judgeWrite(id string, op fake.Op, sent map[string]string) judg
 	}
 	if op == fake.OpMerge && len(v.deleted) > 0 {
 		p.w.met("delete first")
+	}
+	if len(write.moved) > 0 {
+		write.before = p.w.az.Tags(id)
 	}
 	v.sent, p.sent = true, true
 	return write
@@ -249,7 +254,8 @@ func (p *process) noteWrite(id string, write judgedWrite, x *exchange) {
 	if reply != nil {
 		v.saw(reply)
 	}
-	if x.fault.LandAfter == 0 && !x.fault.Drop {
+	// A lost reply may hide a refusal, and a write that changes nothing loses nothing.
+	if len(write.moved) > 0 && x.fault.LandAfter == 0 && !x.fault.Drop && !maps.Equal(write.before, p.w.az.Tags(id)) {
 		p.requireMoved(id, write.moved, wasSettled)
 	}
 }
