@@ -244,6 +244,22 @@ func TestARenameWaitsUntilTheNewNameShows(t *testing.T) {
 	}
 }
 
+func TestAnEditDeletesNothingIfAzureRewritesWhatItSet(t *testing.T) {
+	r := newRig(t, "old=v")
+	r.az.AddPolicy(vm, func(live map[string]string) error { live["new"] = "rewritten"; return nil })
+	r.opts = []tags.Option{tags.WithEdit(func(_ string, live tags.Tags) {
+		if value, ok := live.Get("old"); ok {
+			live.Delete("old")
+			live.Set("new", strings.ToUpper(value))
+		}
+	})}
+	for range 2 {
+		_, err := r.apply("")
+		require.ErrorIs(t, err, tags.ErrContested)
+		assert.Equal(t, "new=rewritten old=v", r.live())
+	}
+}
+
 func TestAnEditBacksOffFromARival(t *testing.T) {
 	r := newRig(t, "")
 	r.opts = []tags.Option{tags.WithEdit(func(_ string, live tags.Tags) { live.Delete("junk") })}
