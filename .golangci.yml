@@ -27,8 +27,14 @@ linters:
     depguard:
       rules:
         internal:
-          # The benchmark and the suites of checks use the library as a caller does.
-          files: ["**/internal/**", "!**/internal/bench/**", "!**/internal/conformance/**", "!**/internal/doccheck/**", "!**/internal/sdkcheck/**"]
+          # The benchmark, the suites of checks and the CAPZ guide's code use the library as a caller does.
+          files:
+            - "**/internal/**"
+            - "!**/internal/bench/**"
+            - "!**/internal/capz/**"
+            - "!**/internal/conformance/**"
+            - "!**/internal/doccheck/**"
+            - "!**/internal/sdkcheck/**"
           deny:
             - { pkg: github.com/aztags/aztags/tags, desc: tags builds on the internal packages }
             - { pkg: github.com/aztags/aztags/scope, desc: it imports tags }
