@@ -15,11 +15,5 @@ func TagsChanged(lastApplied map[string]any, desired map[string]string, current 
 	changed bool, createOrUpdates, deletes map[string]string, annotation map[string]any,
 ) {
 	createOrUpdates, deletes, annotation = tagset.DiffAnnotation(lastApplied, desired, current)
-	if createOrUpdates == nil {
-		createOrUpdates = map[string]string{}
-	}
-	if deletes == nil {
-		deletes = map[string]string{}
-	}
 	return len(createOrUpdates)+len(deletes) > 0, createOrUpdates, deletes, annotation
 }

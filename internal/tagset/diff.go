@@ -3,12 +3,6 @@ package tagset
 import (
 	"fmt"
 	"maps"
-	"math/bits"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"github.com/aztags/aztags/internal/fold"
 )
 
 // Diff is the three-way diff. The merges are the desired tags that live lacks or has another value for. The deletes
@@ -18,88 +12,25 @@ import (
 // Names compare without case and values with case. If live spells a name in several ways, the desired spelling counts,
 // or else the first in sort order.
 func Diff(lastApplied, desired, live map[string]string) (merges, deletes map[string]string) {
-	merges, deletes, _ = diffByWalks(lastApplied, desired, live, false)
+	merges, deletes, _ = diffByLookups(lastApplied, desired, live, false)
 	return merges, deletes
 }
 
 // DiffAnnotation is Diff for an annotation and the SDK's tags. A nil value counts as "", and one that is no string as
-// it prints. next is the desired tags as a new annotation, and is never nil. It shares the boxed values of lastApplied,
-// which spares an allocation for each.
+// it prints. next is the desired tags as a new annotation. It shares the boxed values of lastApplied, which spares an
+// allocation for each. No returned map is nil.
 func DiffAnnotation(lastApplied map[string]any, desired map[string]string, live map[string]*string) (
 	merges, deletes map[string]string, next map[string]any,
 ) {
-	return diffByWalks(lastApplied, desired, live, true)
-}
-
-// diffFew is the most desired tags that diffByWalks takes: one for each bit of a byte.
-const diffFew = 8
-
-// diffByWalks walks each map once, and hashes no name that is unchanged. For few tags that beats lookups.
-func diffByWalks[A any, L string | *string](lastApplied map[string]A, desired map[string]string, live map[string]L, annotate bool) (
-	merges, deletes map[string]string, next map[string]any,
-) {
-	if len(desired) > diffFew {
-		return diffByLookups(lastApplied, desired, live, annotate)
+	if len(desired) <= fewDesired && len(live) <= fewLive {
+		return diffFew(lastApplied, desired, live)
 	}
-	var tags [diffFew]struct {
-		name, value string
-		last        A
+	merges, deletes, next = diffByLookups(lastApplied, desired, live, true)
+	if merges == nil {
+		merges = map[string]string{}
 	}
-	// Each byte is a set of tags: those with an ending, those whose name live has, those whose value it has too, and
-	// those that lastApplied has in the same spelling and with the same value.
-	var byEnding [256]uint8
-	var all, found, right, applied uint8
-	n := 0
-	for name, value := range desired {
-		tags[n].name, tags[n].value = name, value
-		byEnding[diffEnding(name)] |= 1 << n
-		all |= 1 << n
-		n++
-	}
-	for name, value := range live {
-		for set := byEnding[diffEnding(name)]; set != 0; set &= set - 1 {
-			tag, bit := &tags[bits.TrailingZeros8(set)], set&-set
-			if tag.name != name && !strings.EqualFold(tag.name, name) {
-				continue
-			}
-			if found&bit != 0 {
-				return diffByLookups(lastApplied, desired, live, annotate) // which knows what spelling counts
-			}
-			if found |= bit; diffText(value) == tag.value {
-				right |= bit
-			}
-		}
-	}
-	for name, last := range lastApplied {
-		exact, wanted := false, false
-		for set := byEnding[diffEnding(name)]; set != 0 && !exact; set &= set - 1 {
-			tag := &tags[bits.TrailingZeros8(set)]
-			if exact = tag.name == name; exact && diffIs(last, tag.value) {
-				tag.last, applied = last, applied|set&-set
-			}
-			wanted = wanted || exact || strings.EqualFold(tag.name, name)
-		}
-		if !wanted {
-			deletes = diffPut(deletes, name, diffPrint(last))
-		}
-	}
-	for set := all &^ right; set != 0; set &= set - 1 {
-		tag := &tags[bits.TrailingZeros8(set)]
-		merges = diffPut(merges, tag.name, tag.value)
-	}
-	if !annotate {
-		return merges, deletes, nil
-	}
-	if applied == all && len(lastApplied) == n {
-		return merges, deletes, diffClone(lastApplied, n)
-	}
-	next = map[string]any{}
-	for i := range n {
-		if tag := &tags[i]; applied&(1<<i) != 0 {
-			next[tag.name] = tag.last
-		} else {
-			next[tag.name] = tag.value
-		}
+	if deletes == nil {
+		deletes = map[string]string{}
 	}
 	return merges, deletes, next
 }
@@ -185,70 +116,3 @@ func diffPrint[A any](value A) string {
 	}
 	return fmt.Sprint(value)
 }
-
-// diffScans is about how many scans of a map take as long as folding its names.
-const diffScans = 8
-
-// diffFinder looks for the names that a map lacks in their exact spelling. It scans for the first few, and then folds
-// the map's names once, so that many misses take linear time.
-type diffFinder[V any] struct {
-	tags      map[string]V
-	scans     int
-	spellings map[string]string // the first in sort order, by folded name
-}
-
-func (f *diffFinder[V]) otherSpelling(name string) (value V, ok bool) {
-	var first string
-	if f.scans++; f.scans <= diffScans {
-		ending := diffEnding(name)
-		for other := range f.tags {
-			if diffEnding(other) == ending && strings.EqualFold(name, other) && (!ok || other < first) {
-				first, ok = other, true
-			}
-		}
-	} else {
-		first, ok = f.folded()[fold.Key(name)]
-	}
-	if ok {
-		value = f.tags[first]
-	}
-	return value, ok
-}
-
-func (f *diffFinder[V]) hasOtherSpelling(name string) bool {
-	_, ok := f.otherSpelling(name)
-	return ok
-}
-
-func (f *diffFinder[V]) folded() map[string]string {
-	if f.spellings == nil {
-		f.spellings = make(map[string]string, len(f.tags))
-		for name := range f.tags {
-			key := fold.Key(name)
-			if first, ok := f.spellings[key]; !ok || name < first {
-				f.spellings[key] = name
-			}
-		}
-	}
-	return f.spellings
-}
-
-// diffEnding is a cheap hash of a name's last two bytes, and the same for all its spellings.
-func diffEnding(name string) byte {
-	n := len(name)
-	if n < 2 || diffFolded[name[n-1]] == 0 {
-		return 0
-	}
-	return diffFolded[name[n-1]] + 11*diffFolded[name[n-2]]
-}
-
-// diffFolded has each ASCII character in lower case. It has 0 for other bytes, and for k and s, which the Kelvin sign
-// and the long s spell too.
-var diffFolded = func() (table [256]byte) {
-	for c := range rune(utf8.RuneSelf) {
-		if lower := unicode.ToLower(c); lower != 'k' && lower != 's' {
-			table[c] = byte(lower)
-		}
-	}
-	return table
-}()
