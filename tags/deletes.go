@@ -15,6 +15,8 @@ import (
 	"github.com/aztags/aztags/internal/state"
 )
 
+const raiseLimit = "(look at a plan, and raise WithMaxDeletes if it is right)"
+
 // deleteCount is the deletes that a pass has planned, for WithMaxDeletes.
 type deleteCount struct {
 	total int
@@ -98,7 +100,7 @@ func (p *pass) countDeletes(j *job) bool {
 	d := &p.deletes
 	if limit := *p.config.maxDeletes; p.mode == applying && d.total+len(names) > limit {
 		failure := errs.Invalid(errors.Errorf("deleting %s would pass the limit of %d deletes, so the resource gets no write "+
-			"(look at a plan, and raise WithMaxDeletes if it is right)", errs.Names(names), limit))
+			raiseLimit, errs.Names(names), limit))
 		failure.Group = "too many deletes"
 		j.fail(failure)
 		return false
@@ -119,8 +121,7 @@ func (p *pass) refuseDeletes(count *pass) {
 	if count.deletes.total == 1 {
 		noun = "tag"
 	}
-	p.failAll(errs.Invalid(errors.Errorf("the pass would delete %d %s, and the limit is %d, so nothing is written: %s "+
-		"(look at a plan, and raise WithMaxDeletes if it is right)",
+	p.failAll(errs.Invalid(errors.Errorf("the pass would delete %d %s, and the limit is %d, so nothing is written: %s "+raiseLimit,
 		count.deletes.total, noun, *p.config.maxDeletes, errs.Names(slices.Sorted(maps.Values(count.deletes.names))))), p.jobs...)
 	for i, j := range p.jobs {
 		j.result.Changes = count.jobs[i].result.Changes
