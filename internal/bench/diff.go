@@ -101,3 +101,16 @@ func changedDiff(n int) row {
 	return row{fmt.Sprintf("`TagsChanged`, %d tags, three changes", n), plain.String(), fmt.Sprintf("%s, %.2f times as fast", ours, times),
 		"no slower", times >= 1}
 }
+
+// crowdedDiff is the unflattering case: to rule out another spelling of the new name, TagsChanged must look at every
+// live tag, and the baseline at none.
+func crowdedDiff() row {
+	in := changedInput(5)
+	for i := 0; len(in.current) < 50; i++ {
+		name := fmt.Sprint("other-", i)
+		in.current[name] = &name
+	}
+	plain, ours, times := in.compare()
+	return row{work: "`TagsChanged`, 5 tags, three changes, beside 45 of other people", baseline: plain.String(),
+		measured: fmt.Sprintf("%s, %.2f times as fast", ours, times)}
+}

@@ -19,6 +19,18 @@ type row struct {
 	met                              bool
 }
 
+func (r row) missed() bool { return r.target != "" && !r.met }
+
+func (r row) String() string {
+	target, verdict := r.target, "yes"
+	if target == "" {
+		target, verdict = "none", "–"
+	} else if r.missed() {
+		verdict = "**missed**"
+	}
+	return fmt.Sprintf("| %s | %s | %s | %s | %s |", r.work, r.baseline, r.measured, target, verdict)
+}
+
 var cases = []struct {
 	name string
 	run  func() row
@@ -45,6 +57,7 @@ var cases = []struct {
 	{"diff-steady", steadyDiff},
 	{"diff-5", func() row { return changedDiff(5) }},
 	{"diff-50", func() row { return changedDiff(50) }},
+	{"diff-crowded", crowdedDiff},
 }
 
 func main() {
@@ -76,8 +89,8 @@ func run(only *regexp.Regexp, profile string) (allMet bool) {
 	for _, c := range cases {
 		if only.MatchString(c.name) {
 			r := c.run()
-			fmt.Printf("| %s | %s | %s | %s | %s |\n", r.work, r.baseline, r.measured, r.target, map[bool]string{true: "yes", false: "**missed**"}[r.met])
-			allMet = allMet && r.met
+			fmt.Println(r)
+			allMet = allMet && !r.missed()
 		}
 	}
 	return allMet
