@@ -12,8 +12,8 @@ const (
 )
 
 // diffFew is DiffAnnotation for few tags, where a walk of a map costs more than all else. It walks live and desired
-// once each, and lastApplied only for a dropped tag that is not live. It is not generic, which would cost its lead over
-// a case-sensitive diff: measure any change with the benchmark's case diff-5.
+// once each, and lastApplied only for a dropped tag that is not live. Its lead over a case-sensitive diff is a few percent,
+// about what type parameters would cost: measure any change with the benchmark's case diff-5.
 func diffFew(lastApplied map[string]any, desired map[string]string, live map[string]*string) (
 	merges, deletes map[string]string, next map[string]any,
 ) {
