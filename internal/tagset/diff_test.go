@@ -42,27 +42,31 @@ func boxed(tags map[string]string) map[string]any {
 	return annotation
 }
 
-// requireContract checks Diff and DiffAnnotation against diffByDefinition. Each empty live value is passed as nil.
+// requireContract checks Diff and DiffAnnotation against diffByDefinition. Empty live values are passed both ways: as
+// pointers, and as nil.
 func requireContract(t *testing.T, lastApplied, desired, live map[string]string) {
 	t.Helper()
 	wantMerges, wantDeletes := diffByDefinition(lastApplied, desired, live)
 	merges, deletes := Diff(lastApplied, desired, live)
 	require.Equal(t, []map[string]string{wantMerges, wantDeletes}, []map[string]string{merges, deletes}, "%q, %q, %q", lastApplied, desired, live)
 
-	pointers := map[string]*string{}
+	pointers, withNils := map[string]*string{}, map[string]*string{}
 	for name, value := range live {
-		if pointers[name] = nil; value != "" {
-			pointers[name] = &value
+		pointers[name], withNils[name] = &value, &value
+		if value == "" {
+			withNils[name] = nil
 		}
 	}
-	annotation := boxed(lastApplied)
-	merges, deletes, next := DiffAnnotation(annotation, desired, pointers)
-	require.True(t, maps.Equal(wantMerges, merges) && maps.Equal(wantDeletes, deletes),
-		"%q, %q, %q: merges %q, deletes %q", lastApplied, desired, live, merges, deletes)
-	require.True(t, merges != nil && deletes != nil, "a map is nil")
-	require.Equal(t, boxed(desired), next)
-	next["a name of the caller's"] = ""
-	require.Equal(t, boxed(lastApplied), annotation)
+	for _, current := range []map[string]*string{pointers, withNils} {
+		annotation := boxed(lastApplied)
+		merges, deletes, next := DiffAnnotation(annotation, desired, current)
+		require.True(t, maps.Equal(wantMerges, merges) && maps.Equal(wantDeletes, deletes),
+			"%q, %q, %q: merges %q, deletes %q", lastApplied, desired, live, merges, deletes)
+		require.True(t, merges != nil && deletes != nil, "a map is nil")
+		require.Equal(t, boxed(desired), next)
+		next["a name of the caller's"] = ""
+		require.Equal(t, boxed(lastApplied), annotation)
+	}
 }
 
 func TestDiffKeepsItsContract(t *testing.T) {
