@@ -56,7 +56,7 @@ func diffFew(lastApplied map[string]any, desired map[string]string, live map[str
 		if ok {
 			dropped--
 		}
-		if text, ok := last.(string); !ok || text != value {
+		if !diffIs(last, value) {
 			last = value
 		}
 		next[name] = last
